@@ -1,0 +1,136 @@
+"""moto, seeded as the AWS account of one EKS cluster."""
+
+import http.client
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import boto3
+import botocore.session
+from botocore.config import Config
+
+from .process import Process, free_port
+from .project import CLUSTER, NODE_ROLE, QUEUE, REGION, SERVICE_CIDR, ZONES, Json
+from .server import Reply, Request, end_to_end
+from .waiting import wait_until
+
+# The proxy neither records nor disturbs calls signed with this key.
+HARNESS_KEY = "harness"
+
+IMAGES = {
+    "x86_64/standard": "ami-00000000000000a01",
+    "x86_64/nvidia": "ami-00000000000000a02",
+    "x86_64/neuron": "ami-00000000000000a03",
+    "arm64/standard": "ami-00000000000000b01",
+    "arm64/nvidia": "ami-00000000000000b02",
+}
+
+
+@dataclass
+class Network:
+    subnets: dict[str, str]
+    security_group: str
+
+
+def _image(variant: str, image_id: str) -> Json:
+    return {
+        "ami_id": image_id,
+        "name": f"amazon-eks-node-al2023-{variant.replace('/', '-')}-1.34-v20260101",
+        "architecture": variant.split("/")[0],
+        "owner_id": "602401143452",
+        "public": True,
+        "virtualization_type": "hvm",
+        "root_device_type": "ebs",
+        "root_device_name": "/dev/xvda",
+        "creation_date": "2026-01-01T00:00:00.000Z",
+    }
+
+
+class Account:
+    def __init__(self, folder: Path) -> None:
+        self.port = free_port()
+        self.network = Network({}, "")
+        # moto takes seconds to list the instance types, which never change.
+        self.listings: dict[str, list[str]] = {}
+        self._folder = folder
+        # The user's own AWS profile and configuration must not reach these clients.
+        unset = {"profile": (None, None, None, None)}
+        files = dict.fromkeys(("config_file", "credentials_file"), (None, None, os.devnull, None))
+        self._session = boto3.Session(botocore_session=botocore.session.Session(session_vars=unset | files))
+        self.ec2, self.eks, self.iam, self.sqs = (self.client(name, self.port) for name in ("ec2", "eks", "iam", "sqs"))
+
+    def __enter__(self) -> "Account":
+        images = self._folder / "images.json"
+        images.write_text(json.dumps([_image(*item) for item in IMAGES.items()]))
+        self._moto = Process(
+            [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(self.port)],
+            self._folder / "moto",
+            {"MOTO_AMIS_PATH": str(images), "AWS_EC2_METADATA_DISABLED": "true", "HOME": str(self._folder)},
+        )
+        try:
+            wait_until("moto answers", self._answers)
+        except BaseException:
+            self._moto.kill()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._moto.kill()
+
+    def client(self, service: str, port: int, key: str = HARNESS_KEY) -> Any:
+        return self._session.client(
+            service,
+            region_name=REGION,
+            endpoint_url=f"http://127.0.0.1:{port}",
+            aws_access_key_id=key,
+            aws_secret_access_key="dummy",
+            config=Config(retries={"total_max_attempts": 1}, proxies={}),
+        )
+
+    def forward(self, request: Request) -> Reply:
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        try:
+            connection.request(request.method, request.path, request.body, request.headers)
+            response = connection.getresponse()
+            return Reply(response.status, end_to_end(response.getheaders()), response.read())
+        finally:
+            connection.close()
+
+    def reset(self) -> None:
+        self.forward(Request("POST", "/moto-api/reset", {}, b""))
+
+        def tagged(kind: str) -> list[Json]:
+            return [{"ResourceType": kind, "Tags": [{"Key": "karpenter.sh/discovery", "Value": CLUSTER}]}]
+
+        vpc = self.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+        subnets = {
+            zone: self.ec2.create_subnet(
+                VpcId=vpc, AvailabilityZone=zone, CidrBlock=f"10.0.{32 * i}.0/19", TagSpecifications=tagged("subnet")
+            )["Subnet"]["SubnetId"]
+            for i, zone in enumerate(ZONES)
+        }
+        group = self.ec2.create_security_group(
+            VpcId=vpc, GroupName="nodes", Description="nodes", TagSpecifications=tagged("security-group")
+        )["GroupId"]
+        self.network = Network(subnets, group)
+        role = self.iam.create_role(RoleName=NODE_ROLE, AssumeRolePolicyDocument="{}")["Role"]["Arn"]
+        self.eks.create_cluster(
+            name=CLUSTER,
+            version="1.34",
+            roleArn=role,
+            resourcesVpcConfig={"subnetIds": list(subnets.values())},
+            kubernetesNetworkConfig={"serviceIpv4Cidr": SERVICE_CIDR, "ipFamily": "ipv4"},
+        )
+
+    def create_queue(self) -> str:
+        return str(self.sqs.create_queue(QueueName=QUEUE)["QueueUrl"])
+
+    def _answers(self) -> bool:
+        self._moto.require_running()
+        try:
+            return self.forward(Request("POST", "/moto-api/reset", {}, b"")).status == 200
+        except OSError:
+            return False

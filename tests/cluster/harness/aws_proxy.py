@@ -1,0 +1,91 @@
+"""A proxy before moto that records dovetail's calls and injects faults."""
+
+import contextlib
+import enum
+import json
+import threading
+from dataclasses import replace
+
+from . import listings
+from .account import HARNESS_KEY, Account
+from .aws_wire import AwsCall, AwsError, ec2_reply, error_reply, parse
+from .compute import Compute
+from .server import Reply, Request, Server
+from .tripwire import Tripwire
+
+
+class Fault(enum.Enum):
+    THROTTLED = enum.auto()
+    SERVER_ERROR = enum.auto()
+    # The call takes effect, and then the connection is cut.
+    LOST_REPLY = enum.auto()
+
+
+class AwsProxy:
+    def __init__(self, account: Account, tripwire: Tripwire, endpoint: str, authority: str) -> None:
+        self.calls: list[AwsCall] = []
+        self.compute = Compute(account)
+        self._account = account
+        self._tripwire = tripwire
+        self._cluster = {"endpoint": endpoint, "certificateAuthority": {"data": authority}}
+        self._faults: dict[str, list[Fault]] = {}
+        self._lock = threading.Lock()
+        self.server = Server(self._answer)
+        self.url = f"http://127.0.0.1:{self.server.port}"
+
+    def inject(self, name: str, fault: Fault, times: int) -> None:
+        """Spoils the next calls of this name, such as `ec2:CreateFleet`."""
+        self._faults.setdefault(name, []).extend([fault] * times)
+
+    def named(self, name: str) -> list[AwsCall]:
+        return [call for call in self.calls if call.name == name]
+
+    def writes(self) -> list[AwsCall]:
+        return [call for call in self.calls if call.is_write]
+
+    def _answer(self, request: Request) -> Reply:
+        call = parse(request)
+        if call.access_key == HARNESS_KEY:
+            return self._serve(call, None)
+        with self._tripwire.guard(call.name) if call.is_write else contextlib.nullcontext():
+            with self._lock:
+                self.calls.append(call)
+                fault = self._faults[call.name].pop(0) if self._faults.get(call.name) else None
+            reply = self._serve(call, fault)
+            call.status = reply.status
+        if fault is Fault.LOST_REPLY:
+            raise ConnectionAbortedError
+        return reply
+
+    def _serve(self, call: AwsCall, fault: Fault | None) -> Reply:
+        try:
+            if fault is Fault.THROTTLED and call.service == "ec2":
+                raise AwsError("RequestLimitExceeded", "Request limit exceeded.", 503)
+            if fault is Fault.THROTTLED:
+                raise AwsError("Throttling" if call.service == "iam" else "ThrottlingException", "Rate exceeded")
+            if fault is Fault.SERVER_ERROR:
+                raise AwsError("InternalError", "An internal error has occurred.", 500)
+            return self._route(call)
+        except AwsError as error:
+            return error_reply(call.service, error)
+
+    def _route(self, call: AwsCall) -> Reply:
+        if call.name == "pricing:GetProducts":
+            return listings.products(call)
+        if call.name == "ssm:GetParameter" and call.params["Name"].startswith("/aws/"):
+            return listings.image_parameter(call)
+        if call.name == "ec2:DescribeSpotPriceHistory":
+            return listings.spot_prices(call)
+        if call.name == "ec2:DescribeCapacityReservations":
+            # moto does not implement it.
+            return ec2_reply(call.action, "<capacityReservationSet/>")
+        if call.action in listings.PAGED:
+            return listings.paged(self._account, call)
+        if call.service == "ec2":
+            return self.compute.answer(call)
+        reply = self._account.forward(call.request)
+        if call.name == "eks:DescribeCluster" and reply.status == 200:
+            # moto makes up a public endpoint, which nothing must ever connect to.
+            cluster = json.loads(reply.body)["cluster"] | self._cluster
+            return replace(reply, body=json.dumps({"cluster": cluster}).encode(), headers={})
+        return reply

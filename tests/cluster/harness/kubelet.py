@@ -1,0 +1,161 @@
+"""Stands in for every node's kubelet, and for the cloud controller that deletes the Nodes of dead instances."""
+
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from functools import partial
+
+from . import objects, user_data
+from .compute import Compute, Instance
+from .kube import UNREACHABLE, ApiError, Kube, path_of
+from .mirror import Mirror
+from .project import INSTANCE_TYPE, REGION, ZONE, Json, catalog, instance_types
+from .views import condition, is_deleting, name_of, node_of, provider_id
+
+_HEARTBEAT = 10.0
+# The object changed or went, or the API server is restarting. The next round tries again.
+_PASSING = {401, 403, 404, 409, 429, 500, 503, 504}
+
+
+def node_name(instance: Instance) -> str:
+    return f"{instance.id}.ec2.internal"
+
+
+def _platform_labels(instance: Instance) -> dict[str, str]:
+    instance_type, zone, _ = instance.offering
+    arch = instance_types()[instance_type]["arch"]
+    return {
+        "kubernetes.io/os": "linux",
+        "beta.kubernetes.io/os": "linux",
+        "kubernetes.io/arch": arch,
+        "beta.kubernetes.io/arch": arch,
+        INSTANCE_TYPE: instance_type,
+        "beta.kubernetes.io/instance-type": instance_type,
+        ZONE: zone,
+        "failure-domain.beta.kubernetes.io/zone": zone,
+        "topology.ebs.csi.aws.com/zone": zone,
+        "topology.k8s.aws/zone-id": catalog()["zones"][zone],
+        "topology.kubernetes.io/region": REGION,
+        "failure-domain.beta.kubernetes.io/region": REGION,
+    }
+
+
+class Kubelet:
+    def __init__(self, kube: Kube, compute: Compute) -> None:
+        # Seconds from a launch to its Node, and between one Node and the next. None: no Node joins.
+        self.join_delay: float | None = 0.1
+        # Seconds from a pod's binding to its being Ready.
+        self.start_delay = 0.0
+        self.bugs: list[str] = []
+        self.pods = Mirror(kube, "Pod")
+        self._claims = Mirror(kube, "NodeClaim")
+        self._kube = kube
+        self._compute = compute
+        self._joined: set[str] = set()
+        self._last_join = 0.0
+        self._heartbeats: dict[str, float] = {}
+        self._gone: set[str] = set()
+        self._bound_at: dict[str, float] = {}
+        self._done: set[tuple[str, str]] = set()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+        self.pods.stop()
+        self._claims.stop()
+
+    def register(self, node: Json) -> None:
+        """Creates the Node, keeps it Ready and runs its pods."""
+        try:
+            self._kube.create(node)
+        except ApiError as error:
+            # An earlier attempt took effect just as the API server went down.
+            if error.status != 409:
+                raise
+        self._heartbeats[name_of(node)] = time.monotonic()
+
+    def join(self, instance: Instance, resources: Json) -> None:
+        """Registers an instance's Node. `resources` holds its capacity and allocatable, as a claim's status does."""
+        config = user_data.parse(instance.template.user_data)
+        slots = {"pods": str(config.kubelet["maxPods"])} if "maxPods" in config.kubelet else {}
+        node = objects.node(
+            node_name(instance),
+            config.labels | _platform_labels(instance),
+            config.kubelet.get("registerWithTaints", []),
+            resources["allocatable"] | slots,
+            resources["capacity"] | slots,
+        )
+        node["spec"]["providerID"] = instance.provider_id
+        self.register(node)
+        self._joined.add(instance.id)
+        self._last_join = time.monotonic()
+
+    def _run(self) -> None:
+        while not self._stopping.wait(0.05):
+            self._attempt(self._join_next)
+            for instance in self._compute.launched:
+                if instance.terminated and node_name(instance) in self._heartbeats:
+                    self._attempt(partial(self._retire, node_name(instance)))
+            for name, last in self._heartbeats.copy().items():
+                if time.monotonic() > last + _HEARTBEAT:
+                    self._attempt(partial(self._renew, name))
+            for pod in self.pods.items():
+                if node_of(pod) and not self._stopping.is_set():
+                    self._attempt(partial(self._tend, pod))
+
+    def _attempt(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except UNREACHABLE:
+            pass
+        except Exception as error:
+            passing = isinstance(error, ApiError) and error.status in _PASSING
+            if not passing and (trace := traceback.format_exc()) not in self.bugs:
+                self.bugs.append(trace)
+
+    def _join_next(self) -> None:
+        delay = self.join_delay
+        if delay is None:
+            return
+        statuses = {provider_id(claim): claim.get("status", {}) for claim in self._claims.items()}
+        for instance in self._compute.running:
+            status = statuses.get(instance.provider_id, {})
+            due = time.monotonic() >= max(instance.launched_at, self._last_join) + delay
+            if due and instance.id not in self._joined and "allocatable" in status:
+                self.join(instance, status)
+                return
+
+    def _renew(self, name: str) -> None:
+        self._kube.apply(objects.lease(name, "kube-node-lease", name, 40))
+        self._heartbeats[name] = time.monotonic()
+
+    def _retire(self, name: str) -> None:
+        silent = objects.status_condition("Ready", "Unknown", "NodeStatusUnknown")
+        try:
+            self._kube.patch("Node", f"{name}/status", {"status": {"conditions": [silent]}})
+        except ApiError as error:
+            if error.status != 404:
+                raise
+        self._kube.delete("Node", name)
+        del self._heartbeats[name]
+        self._gone.add(name)
+
+    def _tend(self, pod: Json) -> None:
+        uid = pod["metadata"]["uid"]
+        path = path_of("Pod", pod["metadata"]["namespace"], name_of(pod))
+        # The pod garbage collector would take a minute over the pods of a Node that is gone.
+        if is_deleting(pod) or node_of(pod) in self._gone:
+            if (uid, "ended") not in self._done:
+                self._kube.request("DELETE", path, {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})
+                self._done.add((uid, "ended"))
+        elif not condition(pod, "Ready") and (uid, "started") not in self._done:
+            if time.monotonic() < self._bound_at.setdefault(uid, time.monotonic()) + self.start_delay:
+                return
+            conditions = [objects.status_condition(kind) for kind in ("Initialized", "ContainersReady", "Ready")]
+            status = {"phase": "Running", "startTime": conditions[0]["lastTransitionTime"], "conditions": conditions}
+            self._kube.request("PATCH", f"{path}/status", {"status": status}, "application/strategic-merge-patch+json")
+            self._done.add((uid, "started"))

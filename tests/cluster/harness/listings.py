@@ -1,0 +1,94 @@
+"""What AWS publishes and moto lacks or does not page: prices, instance types and the EKS images' parameters."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+from .account import IMAGES, Account
+from .aws_wire import AwsCall, AwsError, ec2_reply, from_xml, json_reply, page, scalars, to_xml
+from .kube import now
+from .project import REGION, Json, instance_types
+from .server import Reply
+
+_IMAGE_PARAMETER = re.compile(r"/aws/service/eks/optimized-ami/1\.\d+/amazon-linux-2023/(\w+/\w+)/[^/]+/image_id")
+PAGED = {
+    "DescribeInstanceTypes": ("instanceTypeSet", 100),
+    "DescribeInstanceTypeOfferings": ("instanceTypeOfferingSet", 1000),
+}
+
+
+def paged(account: Account, call: AwsCall) -> Reply:
+    element, largest = PAGED[call.action]
+    whole = {key: value for key, value in call.params.items() if key not in ("MaxResults", "NextToken")}
+    key = json.dumps(whole, sort_keys=True)
+    if key not in account.listings:
+        reply = account.forward(call.with_params(whole))
+        if reply.status != 200:
+            return reply
+        found = from_xml(reply).findall(f"{element}/item")
+        account.listings[key] = [ElementTree.tostring(item, encoding="unicode") for item in found]
+    items = account.listings[key]
+    part, token = page(call.params, len(items), largest)
+    return ec2_reply(call.action, f"<{element}>{''.join(items[part])}</{element}>{to_xml({'nextToken': token})}")
+
+
+def spot_prices(call: AwsCall) -> Reply:
+    wanted = scalars(call.params, "InstanceType")
+    timestamp = now()
+    prices = [
+        {
+            "instanceType": name,
+            "availabilityZone": zone,
+            "productDescription": "Linux/UNIX",
+            "spotPrice": f"{price:.6f}",
+            "timestamp": timestamp,
+        }
+        for name, entry in instance_types().items()
+        for zone, price in entry.get("spot", {}).items()
+        if not wanted or name in wanted
+    ]
+    part, token = page(call.params, len(prices), 1000)
+    # This call ends its pages with an empty token, not an absent one.
+    return ec2_reply(call.action, to_xml({"spotPriceHistorySet": prices[part], "nextToken": token or ""}))
+
+
+def _product(entry: Json) -> Json:
+    sku = entry["name"].upper()
+    family = "Compute Instance (bare metal)" if "metal" in entry["name"] else "Compute Instance"
+    attributes = {
+        "instanceType": entry["name"],
+        "regionCode": REGION,
+        "servicecode": "AmazonEC2",
+        "operatingSystem": "Linux",
+        "preInstalledSw": "NA",
+        "licenseModel": "No License required",
+        "capacitystatus": "Used",
+        "marketoption": "OnDemand",
+        "tenancy": "Dedicated" if "metal" in entry["name"] else "Shared",
+    }
+    rate = {"unit": "Hrs", "pricePerUnit": {"USD": f"{entry['onDemand']:.10f}"}}
+    return {
+        "serviceCode": "AmazonEC2",
+        "product": {"sku": sku, "productFamily": family, "attributes": attributes},
+        "terms": {"OnDemand": {f"{sku}.TERM": {"sku": sku, "priceDimensions": {f"{sku}.TERM.RATE": rate}}}},
+    }
+
+
+def products(call: AwsCall) -> Reply:
+    def matches(product: Json) -> bool:
+        fields = {key.lower(): value for key, value in product["attributes"].items()}
+        fields["productfamily"] = product["productFamily"]
+        return all(fields.get(term["Field"].lower()) == term["Value"] for term in call.params.get("Filters", []))
+
+    found = [product for product in map(_product, instance_types().values()) if matches(product["product"])]
+    part, token = page(call.params, len(found), 100)
+    body = {"FormatVersion": "aws_v1", "PriceList": [json.dumps(product) for product in found[part]]}
+    return json_reply(body | ({"NextToken": token} if token else {}))
+
+
+def image_parameter(call: AwsCall) -> Reply:
+    name = call.params["Name"]
+    match = _IMAGE_PARAMETER.fullmatch(name)
+    if match is None or match[1] not in IMAGES:
+        raise AwsError("ParameterNotFound", name)
+    return json_reply({"Parameter": {"Name": name, "Type": "String", "Value": IMAGES[match[1]], "Version": 1}})
