@@ -1,0 +1,122 @@
+"""When AWS, the API server or a node fails, launches stay bounded and nothing leaks."""
+
+import pytest
+
+from harness import scenarios
+from harness.aws_proxy import Fault
+from harness.aws_wire import members
+from harness.project import APPS, ZONES, Offering
+from harness.scenarios import SMALL_FLEET
+from harness.world import World
+
+TYPES = ("m6a.xlarge", "m6i.xlarge")
+# The SDK tries a call three times, so this many faults make some claim's call fail outright.
+PAST_THE_SDKS_RETRIES = 3 * SMALL_FLEET
+
+
+def test_a_launch_carries_fallbacks(world: World):
+    world.create(*scenarios.small(TYPES, ["spot"]))
+    planned = {claim["instanceType"] for claim in world.dovetail.plan()["nodeClaims"]}
+    world.compute.sold_out = lambda offering: offering.instance_type in planned
+
+    with world.drive("cronjob") as driver:
+        driver.until("every pod runs", world.settled)
+
+    assert len(world.compute.launched) == SMALL_FLEET
+    first = world.aws.named("ec2:CreateFleet")[0].params
+    overrides = [o for config in members(first, "LaunchTemplateConfigs") for o in members(config, "Overrides")]
+    assert overrides[0]["InstanceType"] in planned
+    assert {override["InstanceType"] for override in overrides} == set(TYPES)
+
+
+def test_without_capacity_the_batch_is_solved_again_down_to_on_demand(world: World, mode: str):
+    world.create(*scenarios.small(TYPES, ["spot", "on-demand"]))
+    last_resort = Offering("m6i.xlarge", ZONES[2], "on-demand")
+    world.compute.sold_out = lambda offering: offering != last_resort
+
+    with world.drive(mode) as driver:
+        driver.until("every pod runs", world.settled)
+
+    assert [instance.offering for instance in world.compute.launched] == [last_resort] * SMALL_FLEET
+    offerings = len(TYPES) * len(ZONES) * 2
+    assert len(world.aws.named("ec2:CreateFleet")) <= offerings * SMALL_FLEET
+
+
+def test_sold_out_offerings_stay_benched_across_runs(world: World):
+    world.create(*scenarios.small())
+    world.compute.sold_out = lambda offering: True
+
+    with world.drive("cronjob") as driver:
+        driver.carry_on()
+        tried = len(world.aws.named("ec2:CreateFleet"))
+        driver.carry_on()
+
+    assert 0 < tried <= len(ZONES) * SMALL_FLEET
+    assert len(world.aws.named("ec2:CreateFleet")) == tried
+    assert world.kube.items("NodeClaim") == []
+
+
+@pytest.mark.parametrize("fault", Fault, ids=lambda fault: fault.name.lower())
+def test_failing_calls_launch_nothing_twice(world: World, mode: str, fault: Fault):
+    world.create(*scenarios.small())
+    world.aws.inject("ec2:CreateFleet", fault, PAST_THE_SDKS_RETRIES)
+    for name in ("ec2:CreateLaunchTemplate", "ec2:DescribeInstances", "iam:CreateInstanceProfile"):
+        world.aws.inject(name, fault, 1)
+
+    with world.drive(mode, may_fail=mode == "cronjob") as driver:
+        driver.until("every pod runs", world.settled)
+
+    assert len(world.aws.named("ec2:CreateFleet")) > SMALL_FLEET
+    assert len(world.compute.launched) == SMALL_FLEET
+
+
+def test_a_lagging_describe_does_not_make_instances_look_lost(world: World, mode: str):
+    world.create(*scenarios.small())
+    world.compute.lag = 3600
+    world.kubelet.join_delay = None
+
+    with world.drive(mode) as driver:
+        driver.until("the fleet is launched", lambda: len(world.compute.launched) >= SMALL_FLEET)
+        driver.carry_on()
+        world.kubelet.join_delay = 0.1
+        driver.until("the nodes have joined", lambda: len(world.kube.items("Node")) >= SMALL_FLEET)
+        world.compute.lag = 0
+        driver.until("every pod runs", world.settled)
+
+    assert len(world.compute.launched) == SMALL_FLEET
+
+
+def test_nodes_that_never_join_are_cleaned_up_and_their_pool_backs_off(world: World, mode: str):
+    world.create(*scenarios.small())
+    world.kubelet.join_delay = None
+
+    with world.drive(mode, "--registration-timeout", "2s") as driver:
+        driver.until("the fleet is launched", lambda: len(world.compute.launched) >= SMALL_FLEET)
+        first = world.compute.launched[:SMALL_FLEET]
+        driver.until("its instances are terminated", lambda: all(instance.terminated for instance in first))
+        # Time for three more rounds, were there no back-off.
+        driver.carry_on(7)
+        assert len(world.compute.launched) <= 2 * SMALL_FLEET
+        world.scale("web", 0)
+        driver.until("nothing is left", world.settled)
+
+    assert world.compute.running == []
+
+
+def test_an_api_server_restart_launches_nothing_twice(world: World, mode: str):
+    world.create(*scenarios.small())
+    world.kubelet.join_delay = None
+    world.expects_forbidden = True
+
+    with world.drive(mode, may_fail=True) as driver:
+        driver.until("the first launch", lambda: world.compute.launched)
+        world.plane.stop_api_server()
+        world.plane.start_api_server()
+        world.kubelet.join_delay = 0.1
+        driver.until("every pod runs", world.settled, timeout=180)
+        # Shows that the watches are live again.
+        world.scale("web", 4 * (SMALL_FLEET + 1))
+        driver.until("the new pods run", world.settled, timeout=180)
+
+    assert len(world.compute.launched) == SMALL_FLEET + 1
+    assert len(world.kube.items("Pod", APPS, "app=web")) == 4 * (SMALL_FLEET + 1)
