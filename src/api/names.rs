@@ -1,0 +1,98 @@
+//! Well-known labels, annotations and taints.
+
+use super::Labels;
+
+pub const ARCH: &str = "kubernetes.io/arch";
+pub const OS: &str = "kubernetes.io/os";
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+pub const REGION: &str = "topology.kubernetes.io/region";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const ZONE_ID: &str = "topology.k8s.aws/zone-id";
+pub const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
+pub const NODE_POOL: &str = "karpenter.sh/nodepool";
+pub const NODE_CLAIM: &str = "karpenter.sh/nodeclaim";
+pub const REGISTERED: &str = "karpenter.sh/registered";
+pub const INITIALIZED: &str = "karpenter.sh/initialized";
+pub const NODE_CLASS: &str = "karpenter.k8s.aws/ec2nodeclass";
+pub const FAMILY: &str = "karpenter.k8s.aws/instance-family";
+pub const CATEGORY: &str = "karpenter.k8s.aws/instance-category";
+pub const GENERATION: &str = "karpenter.k8s.aws/instance-generation";
+pub const GPU_COUNT: &str = "karpenter.k8s.aws/instance-gpu-count";
+pub const ACCELERATOR_COUNT: &str = "karpenter.k8s.aws/instance-accelerator-count";
+pub const RESERVATION_ID: &str = "karpenter.k8s.aws/capacity-reservation-id";
+pub const RESERVATION_TYPE: &str = "karpenter.k8s.aws/capacity-reservation-type";
+/// Not a legal label, so it can carry a node's name and let `matchFields` read like `matchExpressions`.
+pub const NODE_NAME: &str = "metadata.name (field)";
+
+pub const EFA: &str = "vpc.amazonaws.com/efa";
+pub const NEURON: &str = "aws.amazon.com/neuron";
+
+pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+pub const FINALIZER: &str = "karpenter.sh/termination";
+
+pub const UNREGISTERED_TAINT: &str = "karpenter.sh/unregistered";
+pub const DISRUPTED_TAINT: &str = "karpenter.sh/disrupted";
+pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";
+pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+/// Keeps a new node for the pods that were planned on it. Its value is the NodeClaim's name.
+pub const HOLD_TAINT: &str = "dovetail/hold";
+
+/// On a NodeClaim: the pods that it was bought for, until they have landed.
+pub const PLANNED_PODS: &str = "dovetail/pods";
+/// On a Node: since when it has been held.
+pub const HELD_SINCE: &str = "dovetail/held-since";
+/// On a Node: the cordon is dovetail's, set at this time.
+pub const CORDONED_SINCE: &str = "dovetail/cordoned-since";
+/// On a NodeClaim: the reason for which its removal has begun.
+pub const REMOVAL: &str = "dovetail/removal";
+/// On a NodeClaim or Node: a step was rolled back, so leave the node alone until this time.
+pub const SPARED_UNTIL: &str = "dovetail/spared-until";
+pub const POOL_HASH: &str = "dovetail/nodepool-hash";
+pub const CLASS_HASH: &str = "dovetail/ec2nodeclass-hash";
+/// On a Pod: nodes that would not take it although the plan said they would.
+pub const REFUSED_BY: &str = "dovetail/refused-by";
+/// On the `kube-system` Namespace.
+pub const PAUSE: &str = "dovetail/pause-disruption";
+
+/// How often a pod may be refused before nothing more is launched for it.
+pub const MOST_REFUSALS: usize = 3;
+
+const ALIASES: [(&str, &str); 6] = [
+    ("beta.kubernetes.io/arch", ARCH),
+    ("beta.kubernetes.io/os", OS),
+    ("beta.kubernetes.io/instance-type", INSTANCE_TYPE),
+    ("failure-domain.beta.kubernetes.io/region", REGION),
+    ("failure-domain.beta.kubernetes.io/zone", ZONE),
+    ("topology.ebs.csi.aws.com/zone", ZONE),
+];
+
+pub fn canonical(key: &str) -> &str {
+    ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, stable)| stable)
+}
+
+pub fn add_aliases(labels: &mut Labels) {
+    for (alias, stable) in ALIASES {
+        if let (Some(value), false) = (labels.get(stable), labels.contains_key(alias)) {
+            labels.insert(alias.into(), value.clone());
+        }
+    }
+}
+
+/// Whether a NodePool is free to choose the label's value.
+pub fn is_custom(key: &str) -> bool {
+    let fixed = [ARCH, OS, INSTANCE_TYPE, REGION, ZONE, ZONE_ID, HOSTNAME, "node.kubernetes.io/windows-build"];
+    let karpenters = key.starts_with("karpenter.k8s.aws/") || key.starts_with("karpenter.sh/");
+    key == "karpenter.sh/provisioner-name" || !(karpenters || fixed.contains(&canonical(key)))
+}
+
+/// Taints that a node sheds by itself as it starts.
+pub fn is_transient_taint(key: &str) -> bool {
+    let passing = [
+        NOT_READY_TAINT,
+        UNREGISTERED_TAINT,
+        "node.kubernetes.io/unreachable",
+        "node.cloudprovider.kubernetes.io/uninitialized",
+    ];
+    passing.contains(&key) || key.starts_with("readiness.k8s.io/")
+}

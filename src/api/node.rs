@@ -1,0 +1,121 @@
+//! Nodes and storage.
+
+use super::meta::section;
+use super::{
+    Condition, Expression, Flag, InlineEbs, Int, LabelSelector, Labels, Metadata, NodeSelector, Quantities, Quantity,
+    Requirements, Taint, Text,
+};
+
+section! {
+    pub struct Namespace {
+        metadata: Metadata,
+    }
+
+    pub struct Node {
+        metadata: Metadata,
+        spec: NodeSpec,
+        status: NodeStatus,
+    }
+
+    pub struct NodeSpec {
+        #[serde(rename = "providerID")]
+        provider_id: Text,
+        taints: Vec<Taint>,
+        unschedulable: Flag,
+    }
+
+    pub struct NodeStatus {
+        capacity: Quantities,
+        allocatable: Quantities,
+        conditions: Vec<Condition>,
+    }
+
+    pub struct CsiNode {
+        metadata: Metadata,
+        spec: CsiNodeSpec,
+    }
+
+    pub struct CsiNodeSpec {
+        drivers: Vec<CsiDriver>,
+    }
+
+    pub struct CsiDriver {
+        name: Text,
+        allocatable: CsiLimit,
+    }
+
+    pub struct CsiLimit {
+        count: Option<Int>,
+    }
+
+    pub struct StorageCapacity {
+        metadata: Metadata,
+        storage_class_name: Text,
+        node_topology: Option<LabelSelector>,
+        capacity: Quantity,
+    }
+
+    pub struct StorageClass {
+        metadata: Metadata,
+        provisioner: Text,
+        volume_binding_mode: Text,
+        allowed_topologies: Vec<TopologyTerm>,
+    }
+
+    pub struct TopologyTerm {
+        match_label_expressions: Vec<Expression>,
+    }
+
+    pub struct VolumeClaim {
+        metadata: Metadata,
+        spec: VolumeClaimSpec,
+        status: VolumeClaimStatus,
+    }
+
+    #[derive(Eq, Hash)]
+    pub struct VolumeClaimSpec {
+        storage_class_name: Option<Text>,
+        volume_name: Text,
+        access_modes: Vec<Text>,
+        resources: Requirements,
+    }
+
+    pub struct VolumeClaimStatus {
+        phase: Text,
+    }
+
+    #[derive(Eq, Hash)]
+    pub struct ClaimTemplate {
+        metadata: ClaimTemplateMetadata,
+        spec: VolumeClaimSpec,
+    }
+
+    #[derive(Eq, Hash)]
+    pub struct ClaimTemplateMetadata {
+        name: Text,
+        #[serde(deserialize_with = "super::meta::relevant_annotations")]
+        annotations: Labels,
+    }
+
+    pub struct PersistentVolume {
+        metadata: Metadata,
+        spec: PersistentVolumeSpec,
+    }
+
+    pub struct PersistentVolumeSpec {
+        storage_class_name: Text,
+        capacity: Quantities,
+        claim_ref: Option<super::Named>,
+        node_affinity: VolumeAffinity,
+        csi: CsiSource,
+        aws_elastic_block_store: Option<InlineEbs>,
+    }
+
+    pub struct VolumeAffinity {
+        required: Option<NodeSelector>,
+    }
+
+    pub struct CsiSource {
+        driver: Text,
+    }
+}

@@ -1,0 +1,235 @@
+//! The objects of one input or one cluster, by kind and name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rustc_hash::FxHashSet;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::meta::section;
+use super::*;
+
+pub const SNAPSHOT_FORMAT: i64 = 1;
+
+section! {
+    /// Heads a snapshot file, so that a replay reads it as the live cluster was read.
+    pub struct SnapshotHeader {
+        metadata: Metadata,
+        format_version: Int,
+        taken_at: Option<Timestamp>,
+        /// Offerings that EC2 lately could not supply, as `type/zone/capacity-type`.
+        benched: BTreeSet<Text>,
+        /// Pools that can launch nothing for now, and why.
+        stalled_pools: Labels,
+        launches_failing: Flag,
+        /// Free instances by capacity reservation.
+        reservations: BTreeMap<Text, u32>,
+    }
+}
+
+macro_rules! kinds {
+    ($($variant:ident($type:ty) in $field:ident: $api_version:literal $kind:literal $namespaced:literal,)+) => {
+        /// An object of a kind that dovetail reads.
+        #[derive(Clone, Debug)]
+        pub enum Object {
+            $($variant(Box<$type>),)+
+        }
+
+        /// Namespaced objects go by `namespace/name`, others by name.
+        #[derive(Clone, Debug, Default)]
+        pub struct Objects {
+            $(pub $field: BTreeMap<Text, Arc<$type>>,)+
+            specs: FxHashSet<Arc<PodSpec>>,
+            labels: FxHashSet<Arc<Labels>>,
+        }
+
+        impl Object {
+            fn decode_current(group: &str, kind: &str, json: &str) -> Option<Result<Self, FieldError>> {
+                $(if kind == $kind && is_group(group, $api_version) {
+                    return Some(decode(json).map(Self::$variant));
+                })+
+                None
+            }
+
+            pub fn kind(&self) -> &'static str {
+                match self { $(Self::$variant(_) => $kind,)+ }
+            }
+
+            pub fn metadata_mut(&mut self) -> &mut Metadata {
+                match self { $(Self::$variant(object) => &mut object.metadata,)+ }
+            }
+
+            /// Fills in the namespace as the API server would, and returns the key.
+            pub fn identify(&mut self) -> Text {
+                let namespaced = match self { $(Self::$variant(_) => $namespaced,)+ };
+                let metadata = self.metadata_mut();
+                if !namespaced {
+                    return metadata.name.clone();
+                }
+                if metadata.namespace.is_empty() {
+                    metadata.namespace = "default".into();
+                }
+                metadata.key()
+            }
+        }
+
+        impl Objects {
+            /// Returns whether it replaced an object that differed.
+            pub fn insert(&mut self, mut object: Object) -> bool {
+                let key = object.identify();
+                if let Object::Pod(pod) = &mut object {
+                    self.compact(pod);
+                }
+                match object {
+                    $(Object::$variant(new) => {
+                        let new: Arc<$type> = new.into();
+                        self.$field.insert(key, new.clone()).is_some_and(|old| old != new)
+                    })+
+                }
+            }
+
+            pub fn remove(&mut self, kind: &str, key: &str) {
+                $(if kind == $kind { self.$field.remove(key); })+
+            }
+
+            /// Takes all objects of one kind from `other`, in place of its own.
+            pub fn replace_kind(&mut self, kind: &str, other: Objects) {
+                $(if kind == $kind { self.$field = other.$field; return; })+
+            }
+
+            /// Every object as it would stand in a manifest.
+            pub fn manifests(&self) -> impl Iterator<Item = Value> {
+                std::iter::empty()$(.chain(self.$field.values().map(|object| manifest($api_version, $kind, object))))+
+            }
+        }
+    };
+}
+
+kinds! {
+    Header(SnapshotHeader) in headers: "dovetail/v1" "Snapshot" false,
+    Namespace(Namespace) in namespaces: "v1" "Namespace" false,
+    NodePool(NodePool) in node_pools: "karpenter.sh/v1" "NodePool" false,
+    NodeClass(NodeClass) in node_classes: "karpenter.k8s.aws/v1" "EC2NodeClass" false,
+    NodeOverlay(NodeOverlay) in overlays: "karpenter.sh/v1alpha1" "NodeOverlay" false,
+    NodeClaim(NodeClaim) in node_claims: "karpenter.sh/v1" "NodeClaim" false,
+    Node(Node) in nodes: "v1" "Node" false,
+    CsiNode(CsiNode) in csi_nodes: "storage.k8s.io/v1" "CSINode" false,
+    StorageClass(StorageClass) in storage_classes: "storage.k8s.io/v1" "StorageClass" false,
+    StorageCapacity(StorageCapacity) in storage_capacities: "storage.k8s.io/v1" "CSIStorageCapacity" true,
+    PersistentVolume(PersistentVolume) in volumes: "v1" "PersistentVolume" false,
+    VolumeClaim(VolumeClaim) in volume_claims: "v1" "PersistentVolumeClaim" true,
+    LimitRange(LimitRange) in limit_ranges: "v1" "LimitRange" true,
+    PriorityClass(PriorityClass) in priority_classes: "scheduling.k8s.io/v1" "PriorityClass" false,
+    RuntimeClass(RuntimeClass) in runtime_classes: "node.k8s.io/v1" "RuntimeClass" false,
+    DisruptionBudget(PodDisruptionBudget) in disruption_budgets: "policy/v1" "PodDisruptionBudget" true,
+    DaemonSet(Workload) in daemon_sets: "apps/v1" "DaemonSet" true,
+    Deployment(Workload) in deployments: "apps/v1" "Deployment" true,
+    StatefulSet(Workload) in stateful_sets: "apps/v1" "StatefulSet" true,
+    ReplicaSet(Workload) in replica_sets: "apps/v1" "ReplicaSet" true,
+    Job(Workload) in jobs: "batch/v1" "Job" true,
+    Pod(Pod) in pods: "v1" "Pod" true,
+}
+
+/// An object with no `apiVersion` is taken at its kind's word; `extensions` is where workloads once lived.
+fn is_group(group: &str, api_version: &str) -> bool {
+    let own = group_of(api_version);
+    group.is_empty() || group == own || (group == "extensions" && own == "apps")
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+pub fn manifest(api_version: &str, kind: &str, object: &impl Serialize) -> Value {
+    let mut value = serde_json::to_value(object).unwrap_or_default();
+    value["apiVersion"] = api_version.into();
+    value["kind"] = kind.into();
+    value
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{field}: {problem}")]
+pub struct FieldError {
+    pub field: String,
+    pub problem: String,
+}
+
+impl Object {
+    /// Reads one object. An unknown kind gives none, and a Provisioner may give two.
+    pub fn decode(api_version: &str, kind: &str, json: &str) -> Result<Vec<Self>, FieldError> {
+        match (group_of(api_version), kind) {
+            ("karpenter.sh", "Provisioner") => {
+                let (pool, class) = decode::<Provisioner>(json)?.upgrade();
+                let class = class.map(|class| Self::NodeClass(class.into()));
+                Ok([Self::NodePool(pool.into())].into_iter().chain(class).collect())
+            }
+            ("karpenter.k8s.aws", "AWSNodeTemplate") => {
+                Ok(vec![Self::NodeClass(decode::<NodeTemplate>(json)?.upgrade().into())])
+            }
+            (group, _) => Self::decode_current(group, kind, json).into_iter().collect(),
+        }
+    }
+}
+
+/// Nulls and repeated keys are rare, so only what fails to read directly is cleaned and read again.
+pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T, FieldError> {
+    serde_json::from_str(json).or_else(|_| {
+        let mut value = Value::deserialize(&mut serde_json::Deserializer::from_str(json))
+            .map_err(|error| FieldError { field: "(whole object)".into(), problem: error.to_string() })?;
+        drop_nulls(&mut value);
+        serde_path_to_error::deserialize(value)
+            .map_err(|error| FieldError { field: error.path().to_string(), problem: error.inner().to_string() })
+    })
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Array(items) => {
+            items.retain(|item| !item.is_null());
+            items.iter_mut().for_each(drop_nulls);
+        }
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            // In these, null is a label whose value is empty.
+            let others = fields.iter_mut().filter(|(key, _)| !["labels", "matchLabels", "nodeSelector"].contains(&key.as_str()));
+            others.for_each(|(_, field)| drop_nulls(field));
+        }
+        _ => {}
+    }
+}
+
+impl Objects {
+    /// Present if these objects come from a live cluster.
+    pub fn header(&self) -> Option<&SnapshotHeader> {
+        self.headers.values().next().map(Arc::as_ref)
+    }
+
+    pub fn mark_live(&mut self, header: SnapshotHeader) {
+        let metadata = Metadata { name: "cluster".into(), ..Metadata::default() };
+        self.insert(Object::Header(SnapshotHeader { metadata, format_version: Int(SNAPSHOT_FORMAT), ..header }.into()));
+    }
+
+    /// Frees the specs and labels of pods that are gone.
+    pub fn shrink(&mut self) {
+        self.specs.retain(|spec| Arc::strong_count(spec) > 1);
+        self.labels.retain(|labels| Arc::strong_count(labels) > 1);
+    }
+
+    fn compact(&mut self, pod: &mut Pod) {
+        share(&mut self.specs, &mut pod.spec.shared);
+        share(&mut self.labels, &mut pod.metadata.labels);
+        pod.status.conditions.retain(|condition| condition.r#type == "Ready" || condition.r#type == "PodScheduled");
+        pod.status.conditions.shrink_to_fit();
+        pod.metadata.owner_references.shrink_to_fit();
+    }
+}
+
+fn share<T: Eq + std::hash::Hash>(known: &mut FxHashSet<Arc<T>>, value: &mut Arc<T>) {
+    match known.get(value) {
+        Some(equal) => *value = equal.clone(),
+        None => _ = known.insert(value.clone()),
+    }
+}

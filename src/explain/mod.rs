@@ -1,0 +1,108 @@
+//! Why a pod has no place, in one reason and its nearest miss.
+
+mod account;
+mod miss;
+mod size;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use account::{of_instance_type, of_pod};
+use miss::{Miss, Stage};
+use rustc_hash::FxHashMap;
+
+use crate::api::{Resources, Text, names};
+use crate::plan::{Plan, Seats, Unschedulable, objection, removal_objection};
+use crate::snapshot::{Node, PodId, Snapshot, TemplateId, VolumeNeeds, repelling};
+
+type Identity<'a> = (TemplateId, Vec<&'a Arc<VolumeNeeds>>);
+
+pub struct Explainer<'a> {
+    snapshot: &'a Snapshot,
+    plan: &'a Plan,
+    /// What the plan adds to each existing node.
+    added: BTreeMap<&'a Text, Resources>,
+    known: FxHashMap<Identity<'a>, (Text, Text)>,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(snapshot: &'a Snapshot, plan: &'a Plan) -> Self {
+        let added = plan.existing_nodes.iter().map(|node| (&node.name, snapshot.requests_of(node.pods.iter().filter_map(|pod| snapshot.pod_id(pod)))));
+        Self { snapshot, plan, added: added.collect(), known: FxHashMap::default() }
+    }
+
+    pub fn unschedulable(&mut self, id: PodId) -> Unschedulable {
+        let pod = &self.snapshot.pods[id];
+        let spoken = |miss: Miss| (miss.reason.into(), miss.message.into());
+        let (reason, message) = self.own_fault(id).map(spoken).unwrap_or_else(|| {
+            let identity = (pod.template, pod.volumes_when_placed().map(|(_, needs)| needs).collect());
+            let known = self.known.get(&identity).cloned().unwrap_or_else(|| spoken(self.nearest_miss(id)));
+            // A message that names the pod's claim is not true of its siblings.
+            if !pod.volumes.iter().any(|volume| known.1.contains(volume.claim.as_str())) {
+                self.known.insert(identity, known.clone());
+            }
+            known
+        });
+        Unschedulable { pod: pod.key.clone(), reason, message }
+    }
+
+    /// What no node could mend.
+    fn own_fault(&self, id: PodId) -> Option<Miss> {
+        let (pod, template) = (&self.snapshot.pods[id], self.snapshot.template_of(id));
+        let miss = |reason, message| Some(Miss::new(Stage::Unusable, reason, message));
+        if template.claims_devices {
+            return miss("Unsupported", "it has resourceClaims, and dovetail does not model Dynamic Resource Allocation".into());
+        }
+        if pod.refused_by.len() >= names::MOST_REFUSALS {
+            let (nodes, annotation) = (pod.refused_by.join(", "), names::REFUSED_BY);
+            return miss(
+                "Refused",
+                format!(
+                    "the nodes planned for it ({nodes}) would not take it, so no more are launched; see its FailedScheduling \
+                     Events, then remove its {annotation} annotation"
+                ),
+            );
+        }
+        let blocked = pod.volumes_when_placed().find_map(|(claim, needs)| Some(format!("claim {claim} {}", needs.problem.as_ref()?)));
+        miss("VolumeUnavailable", blocked?)
+    }
+
+    fn nearest_miss(&self, pod: PodId) -> Miss {
+        let pools = (0..self.snapshot.pools.len()).map(|pool| self.in_pool(pod, pool).unwrap_or_else(|_| self.between_pods(pod)));
+        let nearest = pools.min_by(|a, b| b.stage.cmp(&a.stage).then(a.distance.total_cmp(&b.distance)));
+        let on_nodes = || self.on_existing_nodes(pod).filter(|_| nearest.as_ref().is_none_or(|miss| miss.stage <= Stage::Volumes));
+        on_nodes().or(nearest).unwrap_or_else(|| self.between_pods(pod))
+    }
+}
+
+/// `seats` are the node's once its terminating pods have gone.
+pub fn stranded_daemon(snapshot: &Snapshot, pod: PodId, node: &Node, seats: &Seats<'_>, fits_soon: bool) -> Unschedulable {
+    let (template, name) = (snapshot.template_of(pod), &node.name);
+    let obstacle = || {
+        let movable = node.pods.iter().filter(|pod| snapshot.pods[**pod].is_movable());
+        let held: Vec<String> = movable.clone().filter_map(|pod| Some(format!("{} {}", snapshot.pods[*pod].key, snapshot.eviction_objection(*pod)?))).collect();
+        match (objection(snapshot, node), held.first()) {
+            (Some(why), _) => format!("no pod is moved, since {why}"),
+            (_, Some(example)) => format!("{} of its {} workload pods cannot be evicted: {example}", held.len(), movable.count()),
+            _ if movable.count() == 0 => "it has no workload pod to move; lower the DaemonSet's requests or keep it off such nodes".into(),
+            _ => match removal_objection(snapshot, node) {
+                Some(why) => format!("moving its pods does not help, and it is not replaced, since {why}"),
+                None => "no other node, old or new, takes its pods".into(),
+            },
+        }
+    };
+    let (reason, message) = if fits_soon {
+        ("WaitingForRoom".into(), format!("it will fit on {name} once the terminating pods there have gone"))
+    } else if node.deleting {
+        ("NodeDeleted".into(), format!("its node {name} is being deleted"))
+    } else if let Some(taint) = repelling(&node.taints, &template.tolerations) {
+        ("UntoleratedTaint".into(), format!("its node {name} has the taint {taint}, which it does not tolerate"))
+    } else if let Some(port) = template.ports.iter().find(|port| seats.ports.iter().any(|taken| port.clashes(taken))) {
+        ("HostPortTaken".into(), format!("{port} is taken on its node {name}; {}", obstacle()))
+    } else if let Some((resource, short)) = size::shortfall(&template.requests, &seats.free) {
+        (size::reason(resource), format!("its node {name} is short by {}; {}", size::amount_of(resource, short), obstacle()))
+    } else {
+        ("NoMatchingLabels".into(), format!("its node {name} does not match its node selector or affinity"))
+    };
+    Unschedulable { pod: snapshot.pods[pod].key.clone(), reason: String::into(reason), message: message.into() }
+}

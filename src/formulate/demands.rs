@@ -1,0 +1,171 @@
+//! Groups the pods that a solve may place, and gives each group its size and its places.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use super::Brief;
+use super::places::{Filter, Places};
+use crate::api::{CPU, MEMORY, Resources, Text, names};
+use crate::problem::UNLIMITED;
+use crate::snapshot::{Clause, Phase, PodId, Preference, Snapshot, Template, TemplateId, VolumeNeeds};
+
+/// A level of relaxation at which every preference is given up.
+pub const NO_PREFERENCES: u8 = u8::MAX;
+
+/// Pods that ask the same in every way.
+pub struct Demand {
+    pub template: TemplateId,
+    pub relaxed: u8,
+    /// Each with its claim, if another pod uses that too.
+    pub volumes: Vec<(Arc<VolumeNeeds>, Option<Text>)>,
+    /// `None` if they must have a place. Otherwise whether they lose one, then their priority.
+    pub urgency: Option<(bool, i64)>,
+    pub standing: usize,
+    pub pods: Vec<PodId>,
+    pub admitted: Rc<FixedBitSet>,
+}
+
+/// The preferences that count as rules at a level of relaxation. Of those for nodes, only the heaviest does.
+pub fn active_preferences(template: &Template, relaxed: u8) -> impl Iterator<Item = &Preference> {
+    let kept = template.preferences.get(usize::from(relaxed)..).filter(|_| relaxed != NO_PREFERENCES).unwrap_or_default();
+    let mut seen_node = false;
+    kept.iter().filter(move |preference| !matches!(preference, Preference::Node(_)) || !std::mem::replace(&mut seen_node, true))
+}
+
+pub fn group(snapshot: &Snapshot, brief: &Brief, places: &mut Places<'_>) -> Vec<Demand> {
+    let mut users: FxHashMap<&Text, u32> = FxHashMap::default();
+    for volume in snapshot.pods.iter().filter(|pod| pod.phase != Phase::Waiting).flat_map(|pod| &pod.volumes) {
+        *users.entry(&volume.claim).or_default() += 1;
+    }
+    let movable: BTreeSet<PodId> = (brief.choices.iter())
+        .flat_map(|(node, choices)| {
+            let all = snapshot.nodes[*node].pods.iter().filter(|pod| choices.removal.is_some() && snapshot.pods[**pod].is_movable());
+            all.chain(choices.reliefs.iter().flat_map(|relief| &relief.evicted)).copied()
+        })
+        .collect();
+    let wanting = brief.wanting.iter().map(|&id| {
+        (id, (!brief.all_or_nothing).then(|| (snapshot.pods[id].phase == Phase::Bound, snapshot.template_of(id).priority)))
+    });
+
+    let (mut demands, mut known) = (Vec::<Demand>::new(), FxHashMap::default());
+    for (id, urgency) in wanting.chain(movable.into_iter().map(|id| (id, None))) {
+        let pod = &snapshot.pods[id];
+        let volumes = pod.volumes_when_placed().map(|(claim, needs)| (needs.clone(), Some(claim.clone()).filter(|_| users[claim] > 1)));
+        let standing = brief.standing.as_ref().map_or(0, |standing| standing[id]);
+        let identity = (pod.template, brief.relaxed[id], volumes.collect::<Vec<_>>(), urgency, standing, &pod.refused_by);
+        let index = *known.entry(identity).or_insert_with_key(|(template, relaxed, volumes, ..)| {
+            let admitted = admitted(snapshot, places, &snapshot.templates[*template], *relaxed, volumes, &pod.refused_by);
+            demands.push(Demand { template: *template, relaxed: *relaxed, volumes: volumes.clone(), urgency, standing, pods: Vec::new(), admitted });
+            demands.len() - 1
+        });
+        demands[index].pods.push(id);
+    }
+    demands
+}
+
+fn admitted(
+    snapshot: &Snapshot,
+    places: &mut Places<'_>,
+    template: &Template,
+    relaxed: u8,
+    volumes: &[(Arc<VolumeNeeds>, Option<Text>)],
+    refused_by: &[Text],
+) -> Rc<FixedBitSet> {
+    if template.claims_devices || volumes.iter().any(|(needs, _)| needs.problem.is_some()) {
+        return places.none().into();
+    }
+    let mut filter = Filter { clauses: template.clauses.clone(), tolerations: Some(template.tolerations.clone()), minds_soft_taints: false };
+    filter.clauses.extend(volumes.iter().flat_map(|(needs, _)| needs.clauses.iter().cloned()));
+    let mut keys: BTreeSet<&Text> = template.affinity.iter().map(|term| &term.key).chain(template.spread.iter().map(|rule| &rule.key)).collect();
+    for preference in active_preferences(template, relaxed) {
+        match preference {
+            Preference::Node(selector) => filter.clauses.push(Clause(vec![selector.clone()])),
+            Preference::Untainted => filter.minds_soft_taints = true,
+            Preference::Near(term) => _ = keys.insert(&term.key),
+            Preference::Spread(rule) => _ = keys.insert(&rule.key),
+            Preference::Apart(_) => {}
+        }
+    }
+    keys.into_iter().for_each(|key| filter.require_key(key));
+    let mut admitted = places.passing(filter);
+    for (id, _) in snapshot.nodes.iter().enumerate().filter(|(_, node)| !refused_by.is_empty() && refused_by.contains(node.claim_name())) {
+        Rc::make_mut(&mut admitted).remove(id);
+    }
+    if refused_by.len() >= names::MOST_REFUSALS {
+        Rc::make_mut(&mut admitted).remove_range(snapshot.nodes.len()..);
+    }
+    admitted
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dimension {
+    Resource(Text),
+    EbsVolumes,
+    InstanceStore,
+    /// What a CSIStorageCapacity reports for one StorageClass.
+    Reported(Text),
+}
+
+/// Those that some pod of the batch asks for. The first two are cpu and memory.
+pub struct Dimensions(Vec<Dimension>);
+
+/// What a node has left for new pods.
+pub struct Free<'a> {
+    pub resources: &'a Resources,
+    pub ebs_slots: Option<i64>,
+    pub local_bytes: i64,
+    pub reported: &'a BTreeMap<Text, i64>,
+}
+
+impl Dimensions {
+    pub fn of(snapshot: &Snapshot, demands: &[Demand]) -> Self {
+        let mut asked = BTreeSet::new();
+        for demand in demands {
+            let requests = snapshot.templates[demand.template].requests.iter().filter(|(name, _)| **name != CPU && **name != MEMORY);
+            asked.extend(requests.map(|(name, _)| Dimension::Resource(name.clone())));
+            asked.extend(demand.volumes.iter().flat_map(|(needs, _)| charges(needs)).map(|(dimension, _)| dimension));
+        }
+        Self([CPU, MEMORY].map(|name| Dimension::Resource(name.into())).into_iter().chain(asked).collect())
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// What a volume takes, by dimension.
+    pub fn of_volume(&self, needs: &VolumeNeeds) -> impl Iterator<Item = (usize, i64)> {
+        charges(needs).filter_map(|(dimension, amount)| Some((self.0.iter().position(|known| *known == dimension)?, amount)))
+    }
+
+    /// Shared volumes are left out: a rule charges them once to a node.
+    pub fn size_of(&self, snapshot: &Snapshot, demand: &Demand) -> Vec<i64> {
+        let requests = &snapshot.templates[demand.template].requests;
+        let mut size: Vec<i64> = self.0.iter().map(|dimension| if let Dimension::Resource(name) = dimension { requests.get(name) } else { 0 }).collect();
+        let own = demand.volumes.iter().filter(|(_, shared)| shared.is_none());
+        own.flat_map(|(needs, _)| self.of_volume(needs)).for_each(|(dimension, amount)| size[dimension] = size[dimension].saturating_add(amount));
+        size
+    }
+
+    pub fn room(&self, free: &Free<'_>) -> Vec<i64> {
+        let is_reported = |dimension: &Dimension| !matches!(dimension, Dimension::Reported(class) if !free.reported.contains_key(class));
+        let room = self.0.iter().map(|dimension| match dimension {
+            Dimension::Resource(name) => free.resources.get(name),
+            Dimension::EbsVolumes => free.ebs_slots.unwrap_or(UNLIMITED),
+            Dimension::InstanceStore if self.0.iter().all(is_reported) => UNLIMITED,
+            Dimension::InstanceStore => free.local_bytes,
+            Dimension::Reported(class) => free.reported.get(class).copied().unwrap_or(UNLIMITED),
+        });
+        room.map(|room| room.clamp(0, UNLIMITED)).collect()
+    }
+}
+
+/// A local volume that is bound has its space already.
+fn charges(needs: &VolumeNeeds) -> impl Iterator<Item = (Dimension, i64)> + use<> {
+    let local = [Dimension::InstanceStore, Dimension::Reported(needs.storage_class.clone())].map(|dimension| (dimension, needs.local_bytes));
+    let local = (needs.local_bytes > 0 && !needs.bound).then_some(local);
+    needs.ebs.then_some((Dimension::EbsVolumes, 1)).into_iter().chain(local.into_iter().flatten())
+}

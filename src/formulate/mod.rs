@@ -1,0 +1,186 @@
+//! States a batch of a snapshot as a problem in integers.
+
+mod demands;
+mod existing;
+mod places;
+mod purchases;
+mod rows;
+mod rules;
+
+use std::collections::BTreeMap;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use crate::problem::{Class, ClassId, Kind, Piece, Problem, Site};
+use crate::snapshot::{Allowance, NodeId, PodId, Reason, Snapshot};
+use demands::{Demand, Dimensions};
+pub use demands::{NO_PREFERENCES, active_preferences};
+use places::Places;
+pub use purchases::{Purchase, Variety, raw_tier, usage_of};
+pub use rows::held_by;
+use rules::Rules;
+
+/// What one solve may and must do.
+#[derive(Clone, Debug, Default)]
+pub struct Brief {
+    /// Pods that need a place: pending ones, and those of nodes that are gone.
+    pub wanting: Vec<PodId>,
+    /// Whether every one of them must get it.
+    pub all_or_nothing: bool,
+    /// Pods whose place is settled, and that count as being there.
+    pub seated: Vec<(PodId, NodeId)>,
+    /// Nodes that are removed whatever the solve finds.
+    pub gone: BTreeMap<NodeId, Reason>,
+    pub choices: BTreeMap<NodeId, Choices>,
+    /// By pod: how many of its preferences are given up.
+    pub relaxed: Vec<u8>,
+    /// By pod, when nodes are removed to save money: the tier that it would be in otherwise.
+    pub standing: Option<Vec<usize>>,
+    pub allowances: Vec<Allowance>,
+    pub node_cost: f64,
+    pub min_saving: f64,
+    /// The most spot nodes of one type in one zone, and about how many there are in all.
+    pub spot_cap: Option<(u32, u32)>,
+}
+
+/// What may be done with an existing node besides leaving it alone.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    pub removal: Option<Reason>,
+    /// DaemonSet pods that lack room as it is.
+    pub strands: u32,
+    pub reliefs: Vec<Relief>,
+}
+
+/// Evictions that make room for DaemonSet pods.
+#[derive(Clone, Debug)]
+pub struct Relief {
+    pub evicted: Vec<PodId>,
+    pub strands: u32,
+    /// It stands for sets of evictions that were too many to list.
+    pub bound_only: bool,
+}
+
+/// What a kind stands for.
+#[derive(Clone, Debug)]
+pub enum Meaning {
+    Existing { node: NodeId, evicted: Vec<PodId> },
+    New { purchase: usize },
+}
+
+pub struct Formulation {
+    pub problem: Problem,
+    /// By class, sorted.
+    pub members: Vec<Vec<PodId>>,
+    /// By kind.
+    pub meanings: Vec<Meaning>,
+    /// All that can be bought, also what another purchase dominates.
+    pub purchases: Vec<Purchase>,
+    /// By class: its place in each purchase's `admits`.
+    filters: Vec<usize>,
+}
+
+impl Formulation {
+    pub fn new(snapshot: &Snapshot, brief: &Brief) -> Self {
+        let mut places = Places::new(snapshot);
+        let mut demands = demands::group(snapshot, brief, &mut places);
+        let dimensions = Dimensions::of(snapshot, &demands);
+        let rules = Rules::new(snapshot, brief, &mut demands, &mut places, &dimensions);
+        let Classes { mut problem, members, filters, admitted, class_of, standing } = Classes::merge(snapshot, demands, &rules, &dimensions);
+        rules.state(&mut problem, &class_of);
+
+        let mut class_of_pod = FxHashMap::default();
+        members.iter().enumerate().for_each(|(class, pods)| class_of_pod.extend(pods.iter().map(|pod| (*pod, class))));
+        let mut stock = Stock { problem, meanings: Vec::new(), filters: &filters, allowed: vec![Vec::new(); members.len()] };
+        existing::Existing { snapshot, brief, rules: &rules, dimensions: &dimensions, class_of_pod }.add_to(&mut stock, &admitted);
+        let mut purchases = purchases::list(snapshot, brief, &rules, &dimensions, &admitted);
+        let shunned = purchases::add_to(&mut stock, snapshot, brief, &mut purchases, &standing);
+
+        let Stock { mut problem, meanings, allowed, .. } = stock;
+        for ((class, allowed), shunned) in problem.classes.iter_mut().zip(allowed).zip(shunned) {
+            class.allowed = FixedBitSet::with_capacity(meanings.len());
+            class.allowed.extend(allowed.into_iter().map(|kind| kind as usize));
+            class.shunned = shunned.into_iter().collect();
+        }
+        problem.rows = rows::all(snapshot, brief, &problem, &meanings, &purchases);
+        Self { problem, members, meanings, purchases, filters }
+    }
+
+    /// Whether the purchase could take this load as well as the kind that was solved for.
+    pub fn could_hold(&self, purchase: &Purchase, pods: &[(ClassId, u32)], total: &Piece) -> bool {
+        if !total.size.iter().zip(&purchase.room).all(|(size, room)| size <= room) {
+            return false;
+        }
+        let mut load = crate::problem::Load::new(if total.roles.is_empty() { 0 } else { self.problem.node_rules.len() });
+        load.reset(&purchase.room, if total.roles.is_empty() { &[] } else { &purchase.residents });
+        pods.iter().all(|(class, _)| purchase.admits[self.filters[*class]]) && (pods.is_empty() || load.fits(total))
+    }
+}
+
+/// A problem as its kinds are added.
+struct Stock<'a> {
+    problem: Problem,
+    meanings: Vec<Meaning>,
+    filters: &'a [usize],
+    /// By class.
+    allowed: Vec<Vec<u32>>,
+}
+
+impl Stock<'_> {
+    fn add(&mut self, kind: Kind, meaning: Meaning, takers: impl IntoIterator<Item = ClassId>) {
+        takers.into_iter().for_each(|class| self.allowed[class].push(self.meanings.len() as u32));
+        self.problem.kinds.push(kind);
+        self.meanings.push(meaning);
+    }
+
+    fn add_site(&mut self, removable: bool, kinds: Vec<(Kind, Meaning, Vec<ClassId>)>) {
+        let (site, first) = (Some(self.problem.sites.len()), self.meanings.len());
+        kinds.into_iter().for_each(|(kind, meaning, takers)| self.add(Kind { site, ..kind }, meaning, takers));
+        self.problem.sites.push(Site { kinds: (first..self.meanings.len()).collect(), removable });
+    }
+}
+
+/// Demands that nothing in the problem tells apart, merged.
+struct Classes {
+    problem: Problem,
+    members: Vec<Vec<PodId>>,
+    /// By class: its place in `admitted`.
+    filters: Vec<usize>,
+    /// The distinct sets of places that pods may use.
+    admitted: Vec<FixedBitSet>,
+    /// By demand.
+    class_of: Vec<ClassId>,
+    standing: Vec<usize>,
+}
+
+impl Classes {
+    fn merge(snapshot: &Snapshot, demands: Vec<Demand>, rules: &Rules, dimensions: &Dimensions) -> Self {
+        let mut urgencies: Vec<_> = demands.iter().filter_map(|demand| demand.urgency).collect();
+        urgencies.sort_unstable_by(|a, b| b.cmp(a));
+        urgencies.dedup();
+        let problem = Problem { dimensions: dimensions.len(), ..Problem::default() };
+        let mut merged = Self { problem, members: Vec::new(), filters: Vec::new(), admitted: Vec::new(), class_of: Vec::new(), standing: Vec::new() };
+        let (mut known_filters, mut known_classes) = (FxHashMap::default(), FxHashMap::default());
+        for (demand, roles) in demands.iter().zip(rules.roles_by_demand(demands.len())) {
+            let filter = *known_filters.entry(&*demand.admitted).or_insert_with(|| {
+                merged.admitted.push(FixedBitSet::clone(&demand.admitted));
+                merged.admitted.len() - 1
+            });
+            let rank = demand.urgency.map_or(0, |urgency| 1 + urgencies.partition_point(|other| *other > urgency));
+            let identity = (dimensions.size_of(snapshot, demand), filter, rank, demand.standing, roles);
+            let class = *known_classes.entry(identity).or_insert_with_key(|(size, ..)| {
+                merged.problem.classes.push(Class { piece: Piece { size: size.clone(), roles: Vec::new() }, rank, ..Class::default() });
+                merged.members.push(Vec::new());
+                merged.filters.push(filter);
+                merged.standing.push(demand.standing);
+                merged.members.len() - 1
+            });
+            merged.problem.classes[class].count += demand.pods.len() as u32;
+            merged.members[class].extend(&demand.pods);
+            merged.class_of.push(class);
+        }
+        merged.members.iter_mut().for_each(|pods| pods.sort_unstable());
+        merged
+    }
+}

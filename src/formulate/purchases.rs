@@ -1,0 +1,314 @@
+//! Offerings as kinds. Those that nothing tells apart are merged, and those that another dominates are dropped.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use super::demands::{Dimensions, Free};
+use super::existing::takers;
+use super::rules::Rules;
+use super::{Brief, Meaning, Stock};
+use crate::api::{Resources, Text, names};
+use crate::catalog::CapacityType;
+use crate::problem::{ClassId, Kind, KindId, Load, NodeTest, RuleId};
+use crate::snapshot::{Labelled, Offering, OfferingId, Pool, PoolId, Snapshot};
+
+/// Offerings that differ only in ways that no pod of the batch can see, such as their zone.
+#[derive(Clone, Debug)]
+pub struct Purchase {
+    pub offerings: Vec<OfferingId>,
+    pub pool: PoolId,
+    /// With `--node-cost`.
+    pub price: f64,
+    pub tier: usize,
+    pub cell: usize,
+    pub room: Vec<i64>,
+    /// By filter.
+    pub admits: FixedBitSet,
+    pub residents: Vec<(RuleId, u32)>,
+    pub barred: Vec<RuleId>,
+    /// What one takes of each of its pool's limits.
+    pub usage: Vec<i64>,
+    pub supply: Option<u32>,
+    /// A static pool launches this many of it, whatever the pods need.
+    pub prepaid: u32,
+}
+
+/// Two for each heavier weight among the pools, and one more for an accelerator or metal type.
+pub fn raw_tier(snapshot: &Snapshot, pool: PoolId, is_exotic: bool) -> usize {
+    let heavier: BTreeSet<i64> = snapshot.pools.iter().map(Pool::weight).filter(|weight| *weight > snapshot.pools[pool].weight()).collect();
+    2 * heavier.len() + usize::from(is_exotic)
+}
+
+pub fn usage_of(limit: &str, capacity: &Resources) -> i64 {
+    if limit == "nodes" { 1 } else { capacity.get(limit) }
+}
+
+pub fn list(snapshot: &Snapshot, brief: &Brief, rules: &Rules, dimensions: &Dimensions, admitted: &[FixedBitSet]) -> Vec<Purchase> {
+    let (market, first) = (&snapshot.market, snapshot.nodes.len());
+    let mut admits = vec![FixedBitSet::with_capacity(admitted.len()); market.offerings.len()];
+    for (filter, places) in admitted.iter().enumerate() {
+        places.ones().filter_map(|place| place.checked_sub(first)).for_each(|offering| admits[offering].insert(filter));
+    }
+    let prepaid = static_launches(snapshot, brief);
+    let tiers: Vec<usize> = (0..snapshot.pools.len()).map(|pool| raw_tier(snapshot, pool, false)).collect();
+    let (mut purchases, mut known) = (Vec::<Purchase>::new(), FxHashMap::default());
+    for (id, (offering, admits)) in market.offerings.iter().zip(&admits).enumerate() {
+        let (pool, fitting) = (&snapshot.pools[offering.pool], &offering.fitting);
+        let prepaid = prepaid.get(&id).copied().unwrap_or(0);
+        if prepaid == 0 && (admits.is_clear() || pool.replicas().is_some() || !fitting.holds_daemons()) {
+            continue;
+        }
+        let (cell, reservation) = (rules.cell_of[first + id], offering.labels.label(names::RESERVATION_ID));
+        let identity = (Arc::as_ptr(fitting), offering.capacity_type, offering.price.to_bits(), cell, admits, reservation, (prepaid > 0).then_some(id));
+        let index = *known.entry(identity).or_insert_with(|| {
+            let company = rules.company(snapshot, &[], fitting.daemon_sets.iter().map(|set| snapshot.daemon_sets[*set].template));
+            let size = &fitting.size;
+            let free = Free { resources: &fitting.room, ebs_slots: Some(size.ebs_slots), local_bytes: size.local_bytes, reported: &BTreeMap::new() };
+            let is_exotic = market.instance_type(offering).is_exotic() && reservation.is_none();
+            purchases.push(Purchase {
+                offerings: Vec::new(),
+                pool: offering.pool,
+                price: if prepaid > 0 { 0.0 } else { offering.price + brief.node_cost },
+                tier: if prepaid > 0 { 0 } else { tiers[offering.pool] + usize::from(is_exotic) },
+                cell,
+                room: dimensions.room(&free),
+                admits: admits.clone(),
+                residents: company.residents,
+                barred: company.barred,
+                usage: pool.limits.iter().map(|(name, _)| usage_of(name, &size.capacity)).collect(),
+                supply: reservation.and_then(|id| market.reservations.get(id).copied()).or((prepaid > 0).then_some(prepaid)),
+                prepaid,
+            });
+            purchases.len() - 1
+        });
+        purchases[index].offerings.push(id);
+    }
+    purchases
+}
+
+/// What static pools lack of their `replicas`: each time the cheapest offering in the zone with the fewest nodes.
+fn static_launches(snapshot: &Snapshot, brief: &Brief) -> BTreeMap<OfferingId, u32> {
+    let mut launches = BTreeMap::new();
+    for (id, pool) in snapshot.pools.iter().enumerate() {
+        let Some(replicas) = pool.replicas() else { continue };
+        let members = snapshot.nodes.iter().enumerate().filter(|(at, node)| node.pool == Some(id) && !node.deleting && !brief.gone.contains_key(at));
+        let mut by_zone: BTreeMap<&Text, (usize, OfferingId)> = BTreeMap::new();
+        let merit = |offering: &Offering| (snapshot.market.instance_type(offering).is_exotic(), offering.price);
+        for (at, offering) in snapshot.market.offerings.iter().enumerate().filter(|(_, o)| o.pool == id && o.fitting.holds_daemons()) {
+            let (_, best) = by_zone.entry(&offering.zone).or_insert((0, at));
+            if offering.capacity_type != CapacityType::Reserved && merit(offering) < merit(&snapshot.market.offerings[*best]) {
+                *best = at;
+            }
+        }
+        for zone in members.clone().filter_map(|(_, node)| node.labels.get(names::ZONE)) {
+            by_zone.entry(zone).and_modify(|(count, _)| *count += 1);
+        }
+        let most = if pool.limits.has("nodes") { replicas.min(pool.limits.get("nodes") as usize) } else { replicas };
+        for _ in members.count()..most {
+            let Some((count, offering)) = by_zone.values_mut().min_by_key(|(count, _)| *count) else { break };
+            *count += 1;
+            *launches.entry(*offering).or_default() += 1;
+        }
+    }
+    launches
+}
+
+/// A purchase on its way to becoming a kind.
+#[derive(Clone)]
+struct Candidate {
+    purchase: usize,
+    kind: Kind,
+    admits: FixedBitSet,
+    takers: Vec<ClassId>,
+}
+
+/// Returns, by class, the kinds that prudence keeps it from when nodes are replaced to save money.
+pub fn add_to(stock: &mut Stock<'_>, snapshot: &Snapshot, brief: &Brief, purchases: &mut [Purchase], standing: &[usize]) -> Vec<Vec<KindId>> {
+    let problem = &stock.problem;
+    // Room beyond all that the batch asks for is worth nothing, and would hide that a cheaper type does as well.
+    let mut wanted = crate::problem::Piece { size: vec![0; problem.dimensions], roles: Vec::new() };
+    problem.classes.iter().for_each(|class| wanted.absorb(&crate::problem::Piece { size: class.piece.size.clone(), roles: Vec::new() }, class.count));
+    for rule in &problem.node_rules {
+        if let NodeTest::Shared { dimension, amount } = rule.test {
+            wanted.size[dimension] = wanted.size[dimension].saturating_add(amount);
+        }
+    }
+    purchases.iter_mut().flat_map(|purchase| purchase.room.iter_mut().zip(&wanted.size)).for_each(|(room, wanted)| *room = (*room).min(*wanted));
+
+    let mut load = Load::new(problem.node_rules.len());
+    let mut candidates: Vec<Candidate> = undominated(snapshot, brief, purchases).into_iter().flat_map(|candidate| with_min_values(snapshot, purchases, candidate)).collect();
+    for candidate in &mut candidates {
+        let barred = &purchases[candidate.purchase].barred;
+        candidate.takers = takers(problem, stock.filters, &mut load, &candidate.kind, barred, |filter| candidate.admits[filter]);
+    }
+    let needed = needed(stock, snapshot, purchases, &candidates);
+    let is_consolidating = brief.standing.is_some();
+    let mut candidates: Vec<_> = (candidates.into_iter().zip(needed))
+        .filter(|(candidate, needed)| *needed || purchases[candidate.purchase].prepaid > 0)
+        .map(|(candidate, _)| candidate)
+        .collect();
+
+    let mut best_tier = vec![usize::MAX; standing.len()];
+    let mut has_choice = false;
+    for candidate in candidates.iter().filter(|candidate| purchases[candidate.purchase].prepaid == 0) {
+        for &class in &candidate.takers {
+            has_choice |= best_tier[class] != usize::MAX && best_tier[class] != candidate.kind.tier;
+            best_tier[class] = best_tier[class].min(candidate.kind.tier);
+        }
+    }
+    let tiers: BTreeSet<usize> = candidates.iter().map(|candidate| candidate.kind.tier).collect();
+    let mut shunned = vec![Vec::new(); standing.len()];
+    for mut candidate in candidates.drain(..) {
+        let tier = candidate.kind.tier;
+        for &class in candidate.takers.iter().filter(|class| is_consolidating && tier > best_tier[**class].max(standing[**class])) {
+            shunned[class].push(stock.meanings.len());
+        }
+        candidate.kind.tier = if has_choice && !is_consolidating { tiers.range(..tier).count() } else { 0 };
+        stock.add(candidate.kind, Meaning::New { purchase: candidate.purchase }, candidate.takers);
+    }
+    shunned
+}
+
+fn undominated(snapshot: &Snapshot, brief: &Brief, purchases: &[Purchase]) -> Vec<Candidate> {
+    let first = |purchase: &Purchase| &snapshot.market.offerings[purchase.offerings[0]];
+    let spot_supply = |purchase: &Purchase| {
+        let (cap, _) = brief.spot_cap.filter(|_| first(purchase).capacity_type == CapacityType::Spot)?;
+        Some(cap * purchase.offerings.iter().map(|id| &snapshot.market.offerings[*id].zone).collect::<BTreeSet<_>>().len() as u32)
+    };
+    let mut order: Vec<usize> = (0..purchases.len()).collect();
+    order.sort_by_cached_key(|index| {
+        let purchase = &purchases[*index];
+        let merits = (purchase.admits.count_ones(..), &purchase.room, snapshot.market.instance_type(first(purchase)).generation());
+        (purchase.price.to_bits(), purchase.tier, std::cmp::Reverse(merits))
+    });
+    // Karpenter tries pools by weight, and the later name first.
+    let mut families: Vec<PoolId> = (0..snapshot.pools.len()).collect();
+    families.sort_by_key(|pool| std::cmp::Reverse((snapshot.pools[*pool].replicas().is_some(), snapshot.pools[*pool].weight(), *pool)));
+
+    let mut kept: BTreeMap<(PoolId, usize), Vec<Candidate>> = BTreeMap::new();
+    for index in order {
+        let purchase = &purchases[index];
+        let rivals = kept.entry((purchase.pool, purchase.cell)).or_default();
+        let better = rivals.iter().filter(|rival| {
+            let other = &purchases[rival.purchase];
+            other.supply.is_none()
+                && other.tier <= purchase.tier
+                && other.room.iter().zip(&purchase.room).all(|(more, less)| more >= less)
+                && other.usage.iter().zip(&purchase.usage).all(|(less, more)| less <= more)
+                && purchase.admits.is_subset(&other.admits)
+                && (&other.residents, &other.barred) == (&purchase.residents, &purchase.barred)
+        });
+        let enough = brief.spot_cap.map_or(1, |(_, nodes)| u64::from(nodes) * 2);
+        let mut supplies = better.scan(0, |sum, rival| {
+            *sum += u64::from(rival.kind.supply.unwrap_or(u32::MAX));
+            Some(*sum)
+        });
+        if !supplies.any(|sum| sum >= enough) {
+            let kind = Kind {
+                price: purchase.price,
+                cost: purchase.price,
+                tier: purchase.tier,
+                family: families.iter().position(|pool| *pool == purchase.pool).unwrap_or(0),
+                room: purchase.room.clone(),
+                cell: purchase.cell,
+                supply: purchase.supply.or(spot_supply(purchase)),
+                residents: purchase.residents.clone(),
+                ..Kind::default()
+            };
+            rivals.push(Candidate { purchase: index, kind, admits: purchase.admits.clone(), takers: Vec::new() });
+        }
+    }
+    kept.into_values().flatten().collect()
+}
+
+/// Under `minValues`, a node may be loaded only so far that enough other types could take its place.
+fn with_min_values(snapshot: &Snapshot, purchases: &[Purchase], candidate: Candidate) -> Vec<Candidate> {
+    let own = &purchases[candidate.purchase];
+    let minimums = &snapshot.pools[own.pool].min_values;
+    if minimums.is_empty() || own.prepaid > 0 {
+        return vec![candidate];
+    }
+    let cover = |other: &Purchase| other.room.iter().zip(&own.room).map(|(theirs, ours)| (*theirs as f64 + 1.0) / (*ours as f64 + 1.0)).fold(1.0, f64::min);
+    let mut others: Vec<&Purchase> = purchases.iter().filter(|other| other.pool == own.pool && other.stands_in_for(own)).collect();
+    others.sort_by(|a, b| cover(b).total_cmp(&cover(a)));
+    let room_for = |admits: &FixedBitSet| {
+        let (mut variety, mut room) = (Variety::new(minimums), own.room.clone());
+        for other in others.iter().filter(|other| admits.is_subset(&other.admits)) {
+            if other.offerings.iter().fold(false, |helped, id| variety.add(&snapshot.market.offerings[*id]) | helped) {
+                room.iter_mut().zip(&other.room).for_each(|(room, theirs)| *room = (*room).min(*theirs));
+            }
+        }
+        variety.is_enough().then_some(room)
+    };
+    let narrowed = |admits: FixedBitSet| Some(Candidate { kind: Kind { room: room_for(&admits)?, ..candidate.kind.clone() }, admits, ..candidate.clone() });
+    let whole = narrowed(own.admits.clone());
+    if whole.as_ref().is_some_and(|whole| whole.kind.room == own.room) {
+        return vec![candidate];
+    }
+    let singly = own.admits.ones().filter(|_| own.admits.count_ones(..) > 1).filter_map(|filter| {
+        let mut admits = FixedBitSet::with_capacity(own.admits.len());
+        admits.insert(filter);
+        narrowed(admits).filter(|single| whole.as_ref().is_none_or(|whole| whole.kind.room != single.kind.room))
+    });
+    let mut ways: Vec<Candidate> = singly.collect();
+    ways.extend(whole);
+    ways.push(Candidate { kind: Kind { bound_only: true, ..candidate.kind }, ..candidate });
+    ways
+}
+
+impl Purchase {
+    /// Whether every rule between pods sees a node of this purchase as it sees one of the other.
+    pub fn stands_in_for(&self, other: &Self) -> bool {
+        (self.cell, &self.residents, &self.barred) == (other.cell, &other.residents, &other.barred)
+    }
+}
+
+/// The distinct values that some offerings have for a pool's `minValues`.
+pub struct Variety<'a>(Vec<(&'a Text, usize, BTreeSet<&'a Text>)>);
+
+impl<'a> Variety<'a> {
+    pub fn new(minimums: &'a [(Text, usize)]) -> Self {
+        Self(minimums.iter().map(|(key, least)| (key, *least, BTreeSet::new())).collect())
+    }
+
+    /// Returns whether it brought a value that was still wanted.
+    pub fn add(&mut self, offering: &'a Offering) -> bool {
+        let short = self.0.iter_mut().filter(|(_, least, seen)| seen.len() < *least);
+        short.fold(false, |helped, (key, _, seen)| offering.labels.label(key).is_some_and(|value| seen.insert(value)) | helped)
+    }
+
+    pub fn is_enough(&self) -> bool {
+        self.0.iter().all(|(_, least, seen)| seen.len() >= *least)
+    }
+}
+
+/// By candidate: whether some class may have nothing better. The rest could only carry pods that have.
+fn needed(stock: &Stock<'_>, snapshot: &Snapshot, purchases: &[Purchase], candidates: &[Candidate]) -> Vec<bool> {
+    let classes = &stock.problem.classes;
+    let mut needed = vec![false; candidates.len()];
+    let mut order: Vec<usize> = (0..candidates.len()).collect();
+    order.sort_by_key(|index| candidates[*index].kind.tier);
+    // By class and cell: the tier from which it is sure of a place, and the pools in which an ordinary type takes it.
+    let mut served: FxHashMap<(ClassId, usize), (usize, Vec<PoolId>)> = FxHashMap::default();
+    for index in order {
+        let Candidate { kind, purchase, takers, .. } = &candidates[index];
+        let (purchase, is_exotic) = (&purchases[*purchase], kind.tier % 2 == 1);
+        let is_sure = !kind.bound_only && purchase.supply.is_none() && snapshot.pools[purchase.pool].limits.is_empty();
+        for &class in takers {
+            let has_partners = classes[class].piece.roles.iter().any(|role| matches!(role.test, NodeTest::Near { .. }));
+            let cell = if classes[class].domain_rules.is_empty() { 0 } else { kind.cell };
+            let (sure_from, ordinary) = served.entry((class, cell)).or_insert((usize::MAX, Vec::new()));
+            needed[index] |= has_partners || (kind.tier <= *sure_from && !(is_exotic && ordinary.contains(&purchase.pool)));
+            if is_sure {
+                *sure_from = kind.tier.min(*sure_from);
+            }
+            if !is_exotic && !kind.bound_only && purchase.supply.is_none() && !ordinary.contains(&purchase.pool) {
+                ordinary.push(purchase.pool);
+            }
+        }
+    }
+    needed
+}

@@ -1,0 +1,23 @@
+//! A Kubernetes node provisioner for AWS that launches the cheapest feasible nodes, found by integer programming.
+//!
+//! The product is the `dovetail` binary. A batch goes one way: observe, formulate, solve, verify, act.
+//! `docs/architecture.md` is the map.
+#![cfg_attr(not(feature = "cluster"), allow(dead_code, unused_imports))]
+
+mod api;
+mod catalog;
+mod cli;
+mod compare;
+mod explain;
+mod formulate;
+mod input;
+mod plan;
+mod problem;
+mod render;
+mod snapshot;
+mod solve;
+#[doc(hidden)]
+pub mod stages;
+mod verify;
+
+pub use cli::run;

@@ -1,0 +1,186 @@
+//! Which nodes must go, which may go to save money, and why the others stay.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use super::assemble::Outcome;
+use super::{Kept, Options, Strategy};
+use crate::api::{self, CPU, MEMORY, names};
+use crate::formulate::Brief;
+use crate::snapshot::{Allowance, Node, NodeId, Phase, Reason, Snapshot, age};
+
+/// A node whose pods ask for less than this share of both its cpu and its memory is worth a word if it stays.
+const WASTEFUL: f64 = 0.5;
+
+/// Why the node may not be disturbed of the planner's free will, if so.
+pub fn objection(snapshot: &Snapshot, node: &Node) -> Option<String> {
+    let spared = node.annotation(names::SPARED_UNTIL).and_then(|until| until.parse::<Timestamp>().ok());
+    if snapshot.paused {
+        Some(format!("disruption is paused by {}", names::PAUSE))
+    } else if node.protected {
+        Some(format!("it is marked {}", names::DO_NOT_DISRUPT))
+    } else {
+        spared.filter(|until| *until > snapshot.now).map(|until| format!("a step was rolled back, so it is left alone until {until}"))
+    }
+}
+
+/// Why the node may not be removed of the planner's free will, if so.
+pub fn removal_objection(snapshot: &Snapshot, node: &Node) -> Option<String> {
+    if node.pool.is_none() {
+        return Some("no NodePool owns it".into());
+    }
+    if snapshot.is_live && node.claim.is_none() {
+        return Some("it has no NodeClaim".into());
+    }
+    objection(snapshot, node).or_else(|| {
+        let running = node.pods.iter().filter(|pod| snapshot.pods[**pod].phase == Phase::Bound);
+        let mut concerned = running.filter(|pod| snapshot.pods[**pod].is_movable() || snapshot.pods[**pod].protected);
+        concerned.find_map(|pod| Some(format!("pod {} {}", snapshot.pods[*pod].key, snapshot.eviction_objection(*pod)?)))
+    })
+}
+
+pub fn is_empty(snapshot: &Snapshot, node: &Node) -> bool {
+    !node.pods.iter().any(|pod| snapshot.pods[*pod].is_movable())
+}
+
+/// The nodes that go whatever they cost, and what is then left of the budgets.
+pub fn due(snapshot: &Snapshot, options: &Options, spared: &BTreeSet<NodeId>) -> (BTreeMap<NodeId, Reason>, Vec<Allowance>) {
+    let mut allowances = if options.ignore_budgets { Vec::new() } else { snapshot.allowances.clone() };
+    let mut gone = BTreeMap::new();
+    let is_free = |id: NodeId| !spared.contains(&id) && removal_objection(snapshot, &snapshot.nodes[id]).is_none();
+    // A step under way goes on although its own evictions have used up a PodDisruptionBudget for now.
+    let may_go_on = |id: NodeId, why: Reason| {
+        let node = &snapshot.nodes[id];
+        let is_anchor = |pod: &crate::snapshot::Pod| pod.protected || (pod.is_movable() && !pod.has_controller);
+        (options.consolidate || !why.saves_money())
+            && !spared.contains(&id)
+            && objection(snapshot, node).is_none()
+            && !node.pods.iter().any(|pod| is_anchor(&snapshot.pods[*pod]))
+    };
+    for (id, node) in snapshot.nodes.iter().enumerate() {
+        let forced = node.leaving.into_iter().chain(node.upkeep).find(|why| why.is_forced());
+        gone.extend(forced.or(node.leaving.filter(|why| may_go_on(id, *why))).map(|why| (id, why)));
+    }
+    let mut try_remove = |gone: &mut BTreeMap<NodeId, Reason>, id: NodeId, why: Reason| {
+        let mut counting: Vec<_> = allowances.iter_mut().filter(|budget| Some(budget.pool) == snapshot.nodes[id].pool && budget.counts(why)).collect();
+        let goes = !gone.contains_key(&id) && is_free(id) && counting.iter().all(|budget| budget.nodes > 0);
+        if goes {
+            counting.iter_mut().for_each(|budget| budget.nodes -= 1);
+            gone.insert(id, why);
+        }
+        goes
+    };
+
+    let mut order: Vec<NodeId> = (0..snapshot.nodes.len()).filter(|id| !snapshot.nodes[*id].deleting).collect();
+    order.sort_by_key(|id| (!snapshot.nodes[*id].booting, !is_empty(snapshot, &snapshot.nodes[*id]), snapshot.nodes[*id].created));
+    for (pool, replicas) in snapshot.pools.iter().enumerate().filter_map(|(id, pool)| Some((id, pool.replicas()?))) {
+        let members: Vec<NodeId> = order.iter().copied().filter(|id| snapshot.nodes[*id].pool == Some(pool) && !gone.contains_key(id)).collect();
+        let excess = members.len().saturating_sub(replicas);
+        members.into_iter().filter(|id| try_remove(&mut gone, *id, Reason::ScaledDown)).take(excess).for_each(drop);
+    }
+    for id in order.into_iter().filter(|id| snapshot.nodes[*id].upkeep == Some(Reason::Drifted)) {
+        if snapshot.nodes[id].pool.is_some_and(|pool| snapshot.pools[pool].unusable.is_none()) {
+            try_remove(&mut gone, id, Reason::Drifted);
+        }
+    }
+    (gone, allowances)
+}
+
+/// For each running node: the reason under which it may be removed to save money, or why not.
+pub struct Review<'a> {
+    snapshot: &'a Snapshot,
+    options: &'a Options,
+    verdicts: BTreeMap<NodeId, Result<Reason, String>>,
+}
+
+impl<'a> Review<'a> {
+    pub fn new(snapshot: &'a Snapshot, options: &'a Options) -> Self {
+        let mut review = Self { snapshot, options, verdicts: BTreeMap::new() };
+        if options.consolidate && options.strategy == Strategy::Optimal {
+            let is_busy = snapshot.nodes.iter().any(|node| !node.deleting && node.leaving.is_some_and(|why| !why.is_forced()));
+            let running = snapshot.nodes.iter().enumerate().filter(|(_, node)| !node.booting && !node.deleting && node.leaving.is_none());
+            review.verdicts = running.map(|(id, node)| (id, review.verdict(node, is_busy))).collect();
+        }
+        review
+    }
+
+    fn verdict(&self, node: &Node, is_busy: bool) -> Result<Reason, String> {
+        let snapshot = self.snapshot;
+        removal_objection(snapshot, node).map_or(Ok(()), Err)?;
+        let pool = &snapshot.pools[node.pool.unwrap_or(0)];
+        let (policy, name) = (&pool.object.spec.disruption, &pool.name);
+        let reason = if is_empty(snapshot, node) { Reason::Empty } else { Reason::Underutilized };
+        let quiet = policy.consolidate_after.as_ref().map(api::Period::length);
+        let is_young = node.created.is_some_and(|created| age(created, snapshot.now) < self.options.min_node_age);
+        let refusals = [
+            (pool.replicas().is_some(), format!("NodePool {name} is static")),
+            (quiet == Some(None), format!("NodePool {name} never consolidates")),
+            (reason != Reason::Empty && policy.consolidation_policy == "WhenEmpty", format!("NodePool {name} consolidates only empty nodes")),
+            (reason != Reason::Empty && node.price.is_none(), "the catalog has no price for it".into()),
+            (reason != Reason::Empty && is_young, "it is younger than --min-node-age".into()),
+            (node.annotation(names::PLANNED_PODS).is_some(), "its pods are still landing".into()),
+            (
+                quiet.flatten().zip(last_pod_event(node)).is_some_and(|(quiet, last)| age(last, snapshot.now) < quiet),
+                format!("its pods changed within NodePool {name}'s consolidateAfter"),
+            ),
+            (is_busy, "another step is under way".into()),
+            (snapshot.launches_failing, "launches are failing".into()),
+        ];
+        refusals.into_iter().find(|(applies, _)| *applies).map_or(Ok(reason), |(_, why)| Err(why))
+    }
+
+    pub fn has_candidates(&self) -> bool {
+        self.verdicts.values().any(Result::is_ok)
+    }
+
+    /// Those that may go, given what goes already and what that leaves of the budgets.
+    pub fn candidates(&self, brief: &'a Brief) -> impl Iterator<Item = (NodeId, Reason)> {
+        let receiving: BTreeSet<NodeId> = brief.seated.iter().map(|(_, node)| *node).collect();
+        let allowed = self.verdicts.iter().filter_map(|(id, verdict)| Some((*id, *verdict.as_ref().ok()?)));
+        allowed.filter(move |(id, why)| !brief.gone.contains_key(id) && !receiving.contains(id) && !self.is_barred(&brief.allowances, *id, *why))
+    }
+
+    fn is_barred(&self, allowances: &[Allowance], id: NodeId, why: Reason) -> bool {
+        allowances.iter().any(|budget| Some(budget.pool) == self.snapshot.nodes[id].pool && budget.counts(why) && budget.nodes == 0)
+    }
+
+    /// What the nodes cost that could have been removed and were not.
+    pub fn stake(&self, outcome: &Outcome) -> f64 {
+        let kept = self.verdicts.iter().filter(|(id, verdict)| verdict.is_ok() && !outcome.removed.contains_key(id));
+        kept.filter_map(|(id, _)| self.snapshot.nodes[*id].price).map(|price| price + self.options.node_cost).sum()
+    }
+
+    pub fn kept(&self, outcome: &Outcome) -> Vec<Kept> {
+        let snapshot = self.snapshot;
+        let mut allowances = if self.options.ignore_budgets { Vec::new() } else { snapshot.allowances.clone() };
+        for (id, why) in outcome.removed.iter().filter(|(id, _)| snapshot.nodes[**id].leaving.is_none()) {
+            let counting = allowances.iter_mut().filter(|budget| Some(budget.pool) == snapshot.nodes[*id].pool && budget.counts(*why));
+            counting.for_each(|budget| budget.nodes = budget.nodes.saturating_sub(1));
+        }
+        let over_budget = |id: NodeId, why: Reason| self.is_barred(&allowances, id, why).then(|| "its NodePool's disruption budget is used up".to_owned());
+        let staying = snapshot.nodes.iter().enumerate().filter(|(id, _)| !outcome.removed.contains_key(id));
+        let kept = staying.filter_map(|(id, node)| {
+            let message = if node.upkeep == Some(Reason::Drifted) {
+                let why = removal_objection(snapshot, node).or_else(|| over_budget(id, Reason::Drifted));
+                format!("has drifted, but {}", why.unwrap_or_else(|| "its pods have nowhere to go".into()))
+            } else {
+                let verdict = self.verdicts.get(&id)?;
+                let added = outcome.added.get(&id).into_iter().flatten();
+                let requests = snapshot.requests_of(node.pods.iter().chain(added).copied());
+                let used = [CPU, MEMORY].map(|name| requests.get(name) as f64 / node.allocatable.get(name).max(1) as f64);
+                let used = Some(used[0].max(used[1])).filter(|used| *used < WASTEFUL)?;
+                let why = verdict.clone().map(|why| over_budget(id, why).unwrap_or_else(|| "no cheaper home for its pods saves --min-saving".into()));
+                format!("is {:.0}% used, but {}", used * 100.0, why.unwrap_or_else(|why| why))
+            };
+            Some(Kept { node: node.name.clone(), message })
+        });
+        kept.collect()
+    }
+}
+
+fn last_pod_event(node: &Node) -> Option<Timestamp> {
+    let status = node.claim.as_ref().map(|claim| &claim.status);
+    let initialized = status.and_then(|status| api::condition(&status.conditions, "Initialized")?.last_transition_time);
+    status.and_then(|status| status.last_pod_event_time).or(initialized).or(node.created)
+}

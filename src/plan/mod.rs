@@ -1,0 +1,324 @@
+//! From a snapshot to a verified plan. Pure: the time and the seed are arguments.
+//!
+//! A first solve places the pending pods and repairs DaemonSets. A second may then remove nodes to save money; it must
+//! place every pod that the first did, and its plan is taken only if it is cheaper.
+
+mod assemble;
+mod disruption;
+mod format;
+mod karpenter;
+mod launches;
+mod repair;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::api::Resources;
+use crate::formulate::{Brief, Formulation, NO_PREFERENCES, raw_tier};
+use crate::problem::COST_TOLERANCE;
+use crate::snapshot::{NodeId, Phase, PodId, Role, Snapshot};
+use crate::solve::{self, Clock, Earlier, Settings, Solved};
+use crate::verify::{self, Finding};
+use assemble::Outcome;
+pub use disruption::{objection, removal_objection};
+pub use format::*;
+pub use karpenter::karpenter_step;
+pub use repair::Seats;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub strategy: Strategy,
+    pub gap: f64,
+    pub seed: u64,
+    pub node_cost: f64,
+    pub respect_preferences: bool,
+    pub max_spot_share: f64,
+    pub consolidate: bool,
+    pub ignore_budgets: bool,
+    pub min_saving: f64,
+    pub min_node_age: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            strategy: Strategy::Optimal,
+            gap: 0.005,
+            seed: 0,
+            node_cost: 0.0,
+            respect_preferences: true,
+            max_spot_share: 0.25,
+            consolidate: true,
+            ignore_budgets: false,
+            min_saving: 0.05,
+            min_node_age: Duration::from_mins(15),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("every plan failed verification, which is a bug in dovetail; please report it with a snapshot. First: {0}")]
+pub struct Unverified(String);
+
+/// A plan with the problem that it answers.
+pub struct Planned {
+    pub plan: Plan,
+    pub round: Round,
+}
+
+/// One solve.
+pub struct Round {
+    pub brief: Brief,
+    pub formulation: Formulation,
+    pub solved: Solved,
+    outcome: Outcome,
+}
+
+struct Planner<'a> {
+    snapshot: &'a Snapshot,
+    options: &'a Options,
+    /// Pods whose places the verifier refused, and why. Leaving them out lets the others go ahead.
+    withheld: BTreeMap<PodId, String>,
+    keeps_promises: bool,
+}
+
+pub fn plan(snapshot: &Snapshot, options: &Options, clock: &dyn Clock) -> Result<Planned, Unverified> {
+    let mut planner = Planner { snapshot, options, withheld: BTreeMap::new(), keeps_promises: true };
+    let mut first = None;
+    for _ in 0..6 {
+        let findings = match planner.attempt(clock) {
+            Ok(planned) => return Ok(planned),
+            Err(findings) => findings,
+        };
+        first.get_or_insert_with(|| findings[0].to_string());
+        let has_promises = snapshot.pods.iter().any(|pod| pod.promised.is_some());
+        if !(has_promises && std::mem::take(&mut planner.keeps_promises)) {
+            planner.withhold(&findings);
+        }
+    }
+    Err(Unverified(first.unwrap_or_default()))
+}
+
+/// The brief of a first solve, for benchmarks of the stages that follow.
+pub fn first_brief(snapshot: &Snapshot, options: &Options) -> Brief {
+    Planner { snapshot, options, withheld: BTreeMap::new(), keeps_promises: true }.brief(&BTreeSet::new())
+}
+
+impl Planner<'_> {
+    fn attempt(&self, clock: &dyn Clock) -> Result<Planned, Vec<Finding>> {
+        let review = disruption::Review::new(self.snapshot, self.options);
+        let reserve = if review.has_candidates() { clock.remaining() / 2 } else { Duration::ZERO };
+        let first = self.provision(&Earlier { clock, reserve });
+        let (mut warnings, greedy_cost) = (Vec::new(), first.greedy_cost());
+
+        let mut bound = None;
+        if let Some(brief) = self.consolidation_brief(&first, &review) {
+            let second = self.round(brief, false, clock);
+            bound = Some(second.bound());
+            if second.improves_on(&first) {
+                let saved = first.outcome.cost - (1.0 - self.options.min_saving) * (first.outcome.savings - second.outcome.savings);
+                match self.finish(second, &review, bound, greedy_cost, Some(saved)) {
+                    Ok(planned) => return Ok(planned),
+                    Err((_, findings)) => warnings.push(format!("a cheaper plan is not used, since it failed verification: {}", findings[0])),
+                }
+            }
+        }
+        let mut planned = self.finish(first, &review, bound, greedy_cost, None).or_else(|(mut round, findings)| {
+            // Greedy places pods one at a time as a scheduler does, so its plan stands where only the order was at fault.
+            round.solved.solution = round.solved.greedy.clone();
+            round.outcome = Outcome::new(self.snapshot, self.options, &round.brief, &round.formulation, &round.solved.solution);
+            warnings.push(format!("greedy's plan is used, since the optimizer's failed verification: {}", findings[0]));
+            let is_as_good = round.greedy_cost().is_some();
+            let bound = Some(if is_as_good { bound.unwrap_or(round.bound()) } else { -round.outcome.savings - round.outcome.kept });
+            self.finish(*round, &review, bound, greedy_cost, None).map_err(|_| findings)
+        })?;
+        planned.plan.warnings.append(&mut warnings);
+        Ok(planned)
+    }
+
+    fn finish(
+        &self,
+        round: Round,
+        review: &disruption::Review<'_>,
+        bound: Option<f64>,
+        greedy_cost: Option<f64>,
+        most_cost: Option<f64>,
+    ) -> Result<Planned, (Box<Round>, Vec<Finding>)> {
+        let mut plan = assemble::plan(self.snapshot, self.options, &round, &self.withheld, most_cost);
+        plan.kept = review.kept(&round.outcome);
+        plan.greedy_hourly_cost = greedy_cost.map(dollars);
+        if self.options.strategy == Strategy::Optimal {
+            let (net, bound) = (plan.net_cost(), bound.unwrap_or(round.bound()).min(plan.net_cost()));
+            let stake = plan.hourly_cost + review.stake(&round.outcome).max(round.outcome.kept);
+            plan.lower_bound = Some(dollars(bound));
+            plan.gap = Some(if stake > 0.0 { dollars((net - bound) / stake) } else { 0.0 });
+            plan.status = if net - bound <= 1e-4 * net.abs().max(bound.abs()) + 5e-7 { Status::Optimal } else { Status::Feasible };
+        }
+        let findings = verify::check(self.snapshot, self.options, &plan);
+        if findings.is_empty() { Ok(Planned { plan, round }) } else { Err((round.into(), findings)) }
+    }
+
+    fn withhold(&mut self, findings: &[Finding]) {
+        let faulted: BTreeMap<_, _> = findings.iter().filter_map(|finding| Some((self.snapshot.pods[finding.pod?].template, finding))).collect();
+        for (id, pod) in self.snapshot.pods.iter().enumerate().filter(|(_, pod)| pod.role == Role::Workload) {
+            self.withheld.extend(faulted.get(&pod.template).map(|finding| (id, finding.to_string())));
+        }
+    }
+
+    /// `spared` nodes are not removed of the planner's free will, since their pods have nowhere to go.
+    fn brief(&self, spared: &BTreeSet<NodeId>) -> Brief {
+        let (snapshot, options) = (self.snapshot, self.options);
+        let (gone, allowances) = disruption::due(snapshot, options, spared);
+        let needs_place = |id: &PodId| {
+            let pod = &snapshot.pods[*id];
+            let is_displaced = pod.is_movable() && pod.node.is_some_and(|node| gone.contains_key(&node));
+            (is_displaced || (pod.phase == Phase::Pending && pod.role == Role::Workload)) && !self.withheld.contains_key(id)
+        };
+        let mut wanting: Vec<PodId> = (0..snapshot.pods.len()).filter(needs_place).collect();
+        let seated = if self.keeps_promises { seat_promised(snapshot, &mut wanting, |node| gone.contains_key(&node)) } else { Vec::new() };
+        let mut brief = Brief {
+            wanting,
+            seated,
+            gone,
+            relaxed: vec![if options.respect_preferences { 0 } else { NO_PREFERENCES }; snapshot.pods.len()],
+            allowances,
+            node_cost: options.node_cost,
+            min_saving: options.min_saving,
+            ..Brief::default()
+        };
+        if options.strategy == Strategy::Optimal && self.withheld.is_empty() {
+            brief.choices = repair::choices(snapshot, &brief);
+        }
+        brief
+    }
+
+    /// Solves, and again with fewer preferences or fewer removals for as long as that may place more pods.
+    fn provision(&self, clock: &dyn Clock) -> Round {
+        let snapshot = self.snapshot;
+        let mut spared = BTreeSet::new();
+        let mut brief = self.brief(&spared);
+        loop {
+            let can_relax = |brief: &Brief, pod: &PodId| {
+                brief.relaxed[*pod] != NO_PREFERENCES && usize::from(brief.relaxed[*pod]) < snapshot.template_of(*pod).preferences.len()
+            };
+            let will_relax = brief.wanting.iter().any(|pod| can_relax(&brief, pod));
+            let reserve = if will_relax { clock.remaining() / 4 } else { Duration::ZERO };
+            let round = self.round(brief, will_relax, &Earlier { clock, reserve });
+            let relaxable: Vec<PodId> = round.outcome.left.iter().copied().filter(|pod| can_relax(&round.brief, pod)).collect();
+            let homes = round.outcome.left.iter().filter_map(|pod| snapshot.pods[*pod].node);
+            let stuck: Vec<NodeId> = homes.filter(|node| round.brief.gone.get(node).is_some_and(|why| !why.is_forced())).collect();
+            if !relaxable.is_empty() {
+                brief = round.brief;
+                relaxable.iter().for_each(|pod| brief.relaxed[*pod] = if clock.is_up() { NO_PREFERENCES } else { brief.relaxed[*pod] + 1 });
+            } else if !stuck.is_empty() {
+                spared.extend(stuck);
+                brief = Brief { relaxed: round.brief.relaxed, ..self.brief(&spared) };
+            } else if will_relax && !round.solved.score.places_everything() {
+                return self.round(round.brief, false, clock);
+            } else {
+                return round;
+            }
+        }
+    }
+
+    /// Solves once, and once more under a cap if spreading the spot nodes afterwards was dear.
+    fn round(&self, brief: Brief, will_relax: bool, clock: &dyn Clock) -> Round {
+        let solve = |brief: Brief, clock: &dyn Clock| {
+            let formulation = Formulation::new(self.snapshot, &brief);
+            let solved = match self.options.strategy {
+                Strategy::Optimal => solve::solve(&formulation.problem, Settings { gap: self.options.gap, seed: self.options.seed, will_relax }, clock),
+                Strategy::Greedy => Solved::greedily(&formulation.problem),
+            };
+            let outcome = Outcome::new(self.snapshot, self.options, &brief, &formulation, &solved.solution);
+            Round { brief, formulation, solved, outcome }
+        };
+        let may_need_cap = brief.wanting.len() + brief.choices.len() > 10 && self.snapshot.market.offerings.iter().any(|offering| offering.is_spot());
+        let free = solve(brief, &Earlier { clock, reserve: if may_need_cap { clock.remaining() / 2 } else { Duration::ZERO } });
+        let is_dear = free.outcome.spot_premium > (self.options.gap / 5.0 * free.outcome.cost).max(COST_TOLERANCE);
+        if !is_dear || self.options.strategy == Strategy::Greedy || clock.is_up() {
+            return free;
+        }
+        let mut capped = solve(Brief { spot_cap: launches::spot_cap(free.outcome.spot_nodes, self.options), ..free.brief.clone() }, clock);
+        // The cap depends on the number of nodes, so only the bound without it holds for every plan.
+        capped.solved.bound = free.solved.bound;
+        let as_solved = |round: &Round| crate::problem::Score { cost: round.solved.score.cost + round.outcome.spot_premium, ..round.solved.score.clone() };
+        if as_solved(&capped).beats(&as_solved(&free)) { capped } else { free }
+    }
+
+    fn consolidation_brief(&self, first: &Round, review: &disruption::Review<'_>) -> Option<Brief> {
+        let snapshot = self.snapshot;
+        let mut brief = first.brief.clone();
+        let mut any = false;
+        for (node, reason) in review.candidates(&brief).collect::<Vec<_>>() {
+            let choices = brief.choices.entry(node).or_default();
+            any |= choices.removal.is_none();
+            choices.removal.get_or_insert(reason);
+        }
+        if !any || !self.withheld.is_empty() {
+            return None;
+        }
+        let left: BTreeSet<&PodId> = first.outcome.left.iter().collect();
+        brief.wanting.retain(|pod| !left.contains(pod));
+        (brief.all_or_nothing, brief.spot_cap) = (true, None);
+
+        let mut standing = vec![0; snapshot.pods.len()];
+        for node in &snapshot.nodes {
+            let kind = snapshot.market.catalog.position(node.instance_type()).map(|at| &snapshot.market.catalog.instance_types[at]);
+            // Pods stay in a lighter pool only where a limit may be what keeps them out of a heavier one.
+            let is_confined = |pool: usize| snapshot.pools.iter().any(|other| other.weight() > snapshot.pools[pool].weight() && !other.limits.is_empty());
+            let tier = node.pool.filter(|pool| is_confined(*pool)).map_or(0, |pool| raw_tier(snapshot, pool, kind.is_some_and(|kind| kind.is_exotic())));
+            node.pods.iter().for_each(|pod| standing[*pod] = tier);
+        }
+        for bought in &first.outcome.bought {
+            bought.pods.iter().for_each(|pod| standing[*pod] = first.formulation.purchases[bought.purchase].tier);
+        }
+        brief.standing = Some(standing);
+        Some(brief)
+    }
+}
+
+impl Round {
+    /// On the plan's net cost.
+    fn bound(&self) -> f64 {
+        self.solved.bound + self.outcome.prepaid - self.outcome.savings - self.outcome.kept
+    }
+
+    fn greedy_cost(&self) -> Option<f64> {
+        let (problem, own) = (&self.formulation.problem, &self.solved.score);
+        let score = self.solved.greedy.measure(problem).filter(|score| score.left.iter().sum::<u32>() <= own.left.iter().sum())?;
+        let kept: f64 = problem.untouched().into_iter().map(|kind| problem.kinds[kind].price).sum();
+        Some(score.price - kept + self.outcome.prepaid)
+    }
+
+    fn improves_on(&self, first: &Self) -> bool {
+        let net = |round: &Self| round.outcome.cost - round.outcome.savings + round.outcome.reluctance;
+        let drops_unpriced = self.outcome.removed.len() > first.outcome.removed.len() && self.outcome.evicted.len() <= first.outcome.evicted.len();
+        self.outcome.left.is_empty()
+            && self.solved.score.stranded <= first.solved.score.stranded
+            && self.outcome.removed.keys().any(|node| !first.outcome.removed.contains_key(node))
+            && net(self) < net(first) + if drops_unpriced { COST_TOLERANCE } else { -COST_TOLERANCE }
+    }
+}
+
+/// Takes out of `wanting` the pods whose node was launched for them and still has room. Solving for them again might
+/// not find the same tight packing, and would then launch more.
+fn seat_promised(snapshot: &Snapshot, wanting: &mut Vec<PodId>, is_gone: impl Fn(NodeId) -> bool) -> Vec<(PodId, NodeId)> {
+    let mut free: BTreeMap<NodeId, Resources> = BTreeMap::new();
+    let mut seated = Vec::new();
+    wanting.retain(|&id| {
+        let (pod, template) = (&snapshot.pods[id], snapshot.template_of(id));
+        let Some(home) = pod.promised.filter(|node| !is_gone(*node)) else { return true };
+        let node = &snapshot.nodes[home];
+        let room = free.entry(home).or_insert_with(|| snapshot.room_on(node));
+        let holds = !node.deleting
+            && !pod.refused_by.contains(node.claim_name())
+            && template.accepts(&node.labels, &node.taints)
+            && template.requests.fits_in(room);
+        if holds {
+            room.add_times(&template.requests, -1);
+            seated.push((id, home));
+        }
+        !holds
+    });
+    seated
+}

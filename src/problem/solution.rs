@@ -1,0 +1,158 @@
+//! An answer to a problem, and how good it is.
+
+use std::cmp::Ordering;
+
+use super::{ClassId, KindId, Ledger, Load, NodeTest, Problem, Row, RuleId};
+
+/// Dollars an hour below which two costs are the same.
+pub const COST_TOLERANCE: f64 = 1e-9;
+
+/// Some nodes of one kind with the same load.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Bin {
+    pub kind: KindId,
+    pub pods: Vec<(ClassId, u32)>,
+    pub copies: u32,
+}
+
+/// Every existing node that stays has a bin, even if it receives nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Solution {
+    pub bins: Vec<Bin>,
+}
+
+/// The goals, in their order. Less is better.
+#[derive(Clone, Debug, Default)]
+pub struct Score {
+    pub stranded: u32,
+    /// By rank.
+    pub left: Vec<u32>,
+    /// By tier. The first is no goal of its own.
+    pub spending: Vec<f64>,
+    pub cost: f64,
+    pub evictions: u32,
+    pub nodes: u32,
+    /// What is really paid, which bounds are about.
+    pub price: f64,
+}
+
+impl Score {
+    pub fn places_everything(&self) -> bool {
+        self.stranded == 0 && self.left.iter().all(|left| *left == 0)
+    }
+
+    /// Whether nothing ahead of cost could be better.
+    pub fn is_ideal(&self) -> bool {
+        self.places_everything() && self.spending.iter().skip(1).all(|spent| *spent == 0.0)
+    }
+
+    pub fn beats(&self, other: &Self) -> bool {
+        let money = |a: &f64, b: &f64| if (a - b).abs() <= COST_TOLERANCE { Ordering::Equal } else { a.total_cmp(b) };
+        let tiers = self.spending.iter().zip(&other.spending).skip(1).rev();
+        let order = (self.stranded, &self.left).cmp(&(other.stranded, &other.left));
+        let order = tiers.chain([(&self.cost, &other.cost)]).fold(order, |order, (a, b)| order.then(money(a, b)));
+        order.then((self.evictions, self.nodes).cmp(&(other.evictions, other.nodes))).is_lt()
+    }
+}
+
+impl Solution {
+    pub fn kept(&self, problem: &Problem) -> Vec<KindId> {
+        self.bins.iter().map(|bin| bin.kind).filter(|kind| !problem.kinds[*kind].is_new()).collect()
+    }
+
+    /// The pods of each class that have no place; `None` if more are placed than there are.
+    pub fn left(&self, problem: &Problem) -> Option<Vec<u32>> {
+        let mut left: Vec<u32> = problem.classes.iter().map(|class| class.count).collect();
+        for bin in &self.bins {
+            for (class, count) in bin.pods.iter().chain(&problem.kinds[bin.kind].keeps) {
+                left[*class] = left[*class].checked_sub(count * bin.copies)?;
+            }
+        }
+        Some(left)
+    }
+
+    pub fn ledger<'a>(&self, problem: &'a Problem) -> Ledger<'a> {
+        let mut ledger = Ledger::new(problem, &self.kept(problem));
+        for bin in &self.bins {
+            for (class, count) in &bin.pods {
+                ledger.add(*class, problem.kinds[bin.kind].cell, (count * bin.copies) as i32);
+            }
+        }
+        ledger
+    }
+
+    /// `None` if it breaks any rule, or leaves out a pod that must have a place.
+    pub fn score(&self, problem: &Problem) -> Option<Score> {
+        let score = self.measure(problem)?;
+        let is_feasible = score.left[0] == 0
+            && self.keeps_counts(problem)
+            && self.keeps_node_rules(problem)
+            && self.ledger(problem).first_breach().is_none();
+        is_feasible.then_some(score)
+    }
+
+    /// The score that it would have if it were feasible.
+    pub fn measure(&self, problem: &Problem) -> Option<Score> {
+        let mut score = Score { left: vec![0; problem.ranks()], spending: vec![0.0; problem.tiers()], ..Score::default() };
+        for (class, left) in problem.classes.iter().zip(self.left(problem)?) {
+            score.left[class.rank] += left;
+        }
+        for bin in &self.bins {
+            let (kind, copies) = (&problem.kinds[bin.kind], f64::from(bin.copies));
+            score.stranded += kind.strands;
+            score.spending[kind.tier] += kind.price * copies;
+            score.cost += kind.cost * copies;
+            score.price += kind.price * copies;
+            score.nodes += bin.copies;
+            let moved = bin.pods.iter().filter(|(class, _)| problem.classes[*class].rank == 0);
+            score.evictions += moved.map(|(_, count)| count * bin.copies).sum::<u32>();
+        }
+        Some(score)
+    }
+
+    fn keeps_counts(&self, problem: &Problem) -> bool {
+        let mut used = vec![0; problem.kinds.len()];
+        self.bins.iter().for_each(|bin| used[bin.kind] += bin.copies);
+        let total = |row: &Row| row.terms.iter().map(|(kind, each)| each * f64::from(used[*kind])).sum::<f64>();
+        problem.kinds.iter().zip(&used).all(|(kind, used)| *used <= if kind.bound_only { 0 } else { kind.supply.unwrap_or(u32::MAX) })
+            && problem.rows.iter().all(|row| total(row) <= row.limit + Row::slack(row.limit))
+            && problem.sites.iter().all(|site| match site.kinds.iter().map(|kind| used[*kind]).sum() {
+                0 => site.removable,
+                kept => kept == 1,
+            })
+    }
+
+    fn keeps_node_rules(&self, problem: &Problem) -> bool {
+        let mut load = Load::new(problem.node_rules.len());
+        let mut seeds = vec![0; problem.node_rules.len()];
+        for bin in self.bins.iter().filter(|bin| !bin.pods.is_empty()) {
+            let kind = &problem.kinds[bin.kind];
+            load.reset(&kind.room, &kind.residents);
+            let pieces = bin.pods.iter().map(|(class, count)| (&problem.classes[*class].piece, *count));
+            if !bin.pods.iter().all(|(class, _)| problem.permits(*class, bin.kind)) || !load.try_add(pieces) {
+                return false;
+            }
+            unsupported(problem, bin.kind, &bin.pods).into_iter().for_each(|rule| seeds[rule] += bin.copies);
+        }
+        let kept = self.kept(problem);
+        seeds.iter().enumerate().all(|(rule, seeds)| *seeds == 0 || (*seeds == 1 && problem.may_seed(rule, &kept)))
+    }
+}
+
+/// The `Near` rules whose holders have no partner on such a node.
+pub fn unsupported(problem: &Problem, kind: KindId, pods: &[(ClassId, u32)]) -> Vec<RuleId> {
+    let roles = || pods.iter().flat_map(|(class, _)| &problem.classes[*class].piece.roles);
+    let needs = roles().filter(|role| role.holds && matches!(role.test, NodeTest::Near { .. })).map(|role| role.rule);
+    let mut rules: Vec<RuleId> = needs.filter(|rule| problem.kinds[kind].resident(*rule) == 0).collect();
+    rules.sort_unstable();
+    rules.dedup();
+    rules.retain(|rule| !roles().any(|role| role.rule == *rule && role.members > 0 && !role.holds));
+    rules
+}
+
+impl Problem {
+    /// Whether a holder of this node rule may be the first of its kind.
+    pub fn may_seed(&self, rule: RuleId, kept: &[KindId]) -> bool {
+        self.node_rules[rule].test == NodeTest::Near { may_seed: true } && kept.iter().all(|kind| self.kinds[*kind].resident(rule) == 0)
+    }
+}

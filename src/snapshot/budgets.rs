@@ -1,0 +1,127 @@
+//! NodePool disruption budgets and PodDisruptionBudgets.
+
+use std::str::FromStr;
+
+use croner::Cron;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rustc_hash::FxHashMap;
+
+use super::directory::Directory;
+use super::nodes::Node;
+use super::pods::{Phase, Pod};
+use super::pool::{Pool, PoolId};
+use super::selector::Selector;
+use super::template::{PodQuery, TemplateId};
+use super::upkeep::Reason;
+use crate::api::{Budget, Objects, Share, Text};
+
+/// How many more of a pool's nodes may go for some reasons.
+#[derive(Clone, Debug)]
+pub struct Allowance {
+    pub pool: PoolId,
+    /// Empty for all.
+    reasons: Vec<Text>,
+    pub nodes: usize,
+}
+
+impl Allowance {
+    pub fn counts(&self, reason: Reason) -> bool {
+        !reason.is_forced() && (self.reasons.is_empty() || self.reasons.iter().any(|name| Reason::parse(name) == Some(reason)))
+    }
+}
+
+pub fn is_readable(budget: &Budget) -> bool {
+    let has_window = Cron::from_str(&budget.schedule).is_ok() && budget.duration.as_ref().is_some_and(|d| d.length().is_some());
+    budget.nodes.as_ref().is_none_or(|nodes| nodes.of(0).is_some()) && (budget.schedule.is_empty() || has_window)
+}
+
+fn is_active(budget: &Budget, now: Timestamp) -> bool {
+    let fired = || Cron::from_str(&budget.schedule).ok()?.find_previous_occurrence(&now.to_zoned_datetime(TimeZone::UTC), true).ok();
+    let length = budget.duration.as_ref().and_then(|period| period.length());
+    budget.schedule.is_empty() || fired().zip(length).is_some_and(|(fired, length)| super::age(fired.timestamp(), now) < length)
+}
+
+/// The budgets in force now. Nodes that are already down or going have used up their part.
+pub fn allowances(pools: &[Pool], nodes: &[Node], now: Timestamp) -> Vec<Allowance> {
+    let (default, default_share) = ([Budget::default()], Share("10%".into()));
+    let mut found = Vec::new();
+    for (id, pool) in pools.iter().enumerate() {
+        let members: Vec<&Node> = nodes.iter().filter(|node| node.pool == Some(id) && !node.booting).collect();
+        let disrupted = members.iter().filter(|node| node.deleting || node.leaving.is_some() || !node.ready).count();
+        let stated = &pool.object.spec.disruption.budgets;
+        for budget in if stated.is_empty() { &default[..] } else { stated } {
+            let size = budget.nodes.as_ref().unwrap_or(&default_share).of(members.len()).filter(|_| is_readable(budget));
+            if size.is_none() || is_active(budget, now) {
+                found.push(Allowance { pool: id, reasons: budget.reasons.clone(), nodes: size.unwrap_or(0).saturating_sub(disrupted) });
+            }
+        }
+    }
+    found
+}
+
+#[derive(Clone, Debug)]
+struct PodBudget {
+    name: Text,
+    allows_disruption: bool,
+    frees_unready: bool,
+}
+
+/// The PodDisruptionBudgets that cover each template.
+#[derive(Debug, Default)]
+pub struct PodBudgets(FxHashMap<TemplateId, Vec<PodBudget>>);
+
+impl PodBudgets {
+    pub fn read(objects: &Objects, templates: &Directory, pods: &[Pod]) -> Self {
+        let mut counts = vec![(0, 0); templates.all().len()];
+        for pod in pods.iter().filter(|pod| pod.phase != Phase::Terminating) {
+            counts[pod.template].0 += 1;
+            counts[pod.template].1 += usize::from(pod.ready);
+        }
+        let mut covering: FxHashMap<TemplateId, Vec<PodBudget>> = FxHashMap::default();
+        for object in objects.disruption_budgets.values() {
+            let (spec, namespaces) = (&object.spec, [object.metadata.namespace.clone()].into());
+            let covered = templates.matching(&PodQuery { selector: Selector::of(spec.selector.as_ref()), namespaces, namespace_selector: None });
+            let (all, ready) = covered.iter().fold((0, 0), |(all, ready), id| (all + counts[*id].0, ready + counts[*id].1));
+            let needed = match (&spec.max_unavailable, &spec.min_available) {
+                (Some(most), _) => all - most.of(all).unwrap_or(0).min(all),
+                (None, least) => least.as_ref().map_or(0, |least| least.of(all).unwrap_or(all)),
+            };
+            let budget = PodBudget {
+                name: object.metadata.name.clone(),
+                allows_disruption: object.status.disruptions_allowed.map_or(ready > needed, |allowed| allowed.0 > 0),
+                frees_unready: spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
+            };
+            covered.into_iter().for_each(|id| covering.entry(id).or_default().push(budget.clone()));
+        }
+        Self(covering)
+    }
+
+    /// A budget that allows any disruption only paces evictions, so it is no objection.
+    pub fn objection(&self, pod: &Pod) -> Option<String> {
+        match &self.0.get(&pod.template)?[..] {
+            [only] if only.allows_disruption || (only.frees_unready && !pod.ready) => None,
+            [only] => Some(format!("is under PodDisruptionBudget {}, which allows no disruption", only.name)),
+            _ => Some("is under several PodDisruptionBudgets".into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scheduled_budget_holds_from_its_start_until_just_before_its_end() {
+        let budget: Budget = serde_json::from_str(r#"{"schedule": "0 9 * * mon-fri", "duration": "8h"}"#).unwrap();
+        for (time, active) in [
+            ("2026-01-05T08:59:59Z", false),
+            ("2026-01-05T09:00:00Z", true),
+            ("2026-01-05T16:59:59Z", true),
+            ("2026-01-05T17:00:00Z", false),
+            ("2026-01-04T10:00:00Z", false),
+        ] {
+            assert_eq!(is_active(&budget, time.parse().unwrap()), active, "{time}");
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Existing nodes, and NodeClaims whose Node has yet to appear.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::market::{Daemons, Market};
+use super::pods::PodId;
+use super::pool::{Pool, PoolId};
+use super::selector::Selector;
+use super::upkeep::Reason;
+use super::volumes::EBS_DRIVERS;
+use crate::api::{self, Labels, NodeClaim, Objects, Operator, Resources, Taint, Text, names};
+use crate::catalog::CapacityType;
+
+pub type NodeId = usize;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: Text,
+    pub pool: Option<PoolId>,
+    pub object: Option<Arc<api::Node>>,
+    pub claim: Option<Arc<NodeClaim>>,
+    /// As they will be once it is running.
+    pub labels: Labels,
+    /// Those that will outlast start-up.
+    pub taints: Vec<Taint>,
+    pub capacity: Resources,
+    pub allocatable: Resources,
+    pub price: Option<f64>,
+    pub ebs_slots: Option<i64>,
+    pub local_bytes: i64,
+    /// Free bytes by StorageClass, from CSIStorageCapacity.
+    pub reported_storage: BTreeMap<Text, i64>,
+    pub booting: bool,
+    pub ready: bool,
+    pub deleting: bool,
+    /// Under `do-not-disrupt`.
+    pub protected: bool,
+    pub created: Option<Timestamp>,
+    /// Why it is due to go, money aside.
+    pub upkeep: Option<Reason>,
+    /// Why it is going already.
+    pub leaving: Option<Reason>,
+    /// Bound here, terminating ones too.
+    pub pods: Vec<PodId>,
+    /// DaemonSet pods that were made for it and need a place.
+    pub pending_daemons: Vec<PodId>,
+    /// DaemonSets that should run here and have no pod yet.
+    pub unborn_daemons: Vec<usize>,
+}
+
+impl Node {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        let of_claim = self.claim.as_ref().and_then(|claim| claim.metadata.annotation(key));
+        of_claim.or_else(|| self.object.as_ref()?.metadata.annotation(key))
+    }
+
+    pub fn instance_type(&self) -> &str {
+        self.labels.get(names::INSTANCE_TYPE).map_or("", Text::as_str)
+    }
+
+    /// The name under which it was planned, which outlasts the Node's arrival.
+    pub fn claim_name(&self) -> &Text {
+        self.claim.as_ref().map_or(&self.name, |claim| &claim.metadata.name)
+    }
+}
+
+pub struct NodeReader<'a> {
+    pub objects: &'a Objects,
+    pub pools: &'a [Pool],
+    pub market: &'a Market,
+    pub daemons: Daemons<'a>,
+}
+
+impl NodeReader<'_> {
+    /// Sorted by name.
+    pub fn nodes(&self) -> Vec<Node> {
+        let claims = self.objects.node_claims.values();
+        let identities = claims.clone().flat_map(|claim| [(&claim.status.node_name, claim), (&claim.status.provider_id, claim)]);
+        let by_identity: BTreeMap<_, _> = identities.filter(|(identity, _)| !identity.is_empty()).collect();
+        let (mut nodes, mut joined) = (Vec::new(), BTreeSet::new());
+        for (name, object) in &self.objects.nodes {
+            let claim = by_identity.get(&object.spec.provider_id).or(by_identity.get(name)).copied();
+            joined.extend(claim.map(|claim| &claim.metadata.name));
+            nodes.push(self.node(name, Some(object), claim));
+        }
+        let alone = claims.filter(|claim| !joined.contains(&claim.metadata.name) && !self.objects.nodes.contains_key(&claim.metadata.name));
+        nodes.extend(alone.map(|claim| self.node(&claim.metadata.name, None, Some(claim))));
+        nodes.sort_by(|a, b| a.name.cmp(&b.name));
+        self.report_storage(&mut nodes);
+        nodes
+    }
+
+    fn node(&self, name: &Text, object: Option<&Arc<api::Node>>, claim: Option<&Arc<NodeClaim>>) -> Node {
+        let metadata = || object.map(|node| &node.metadata).into_iter().chain(claim.map(|claim| &claim.metadata));
+        let mut labels = claim.map(|claim| settled_labels(claim)).unwrap_or_default();
+        labels.extend(object.map(|node| Labels::clone(&node.metadata.labels)).unwrap_or_default());
+        let named_pool = labels.get(names::NODE_POOL).and_then(|name| self.pools.iter().position(|pool| pool.name == *name));
+        let pool = named_pool.map(|id| &self.pools[id]);
+        let position = labels.get(names::INSTANCE_TYPE).and_then(|name| self.market.catalog.position(name));
+        let kind = position.map(|position| &self.market.catalog.instance_types[position]);
+        let (zone, capacity_type) = (labels.get(names::ZONE).cloned().unwrap_or_default(), CapacityType::of(&labels));
+
+        let ready = object.is_none_or(|node| api::holds(&node.status.conditions, "Ready") != Some(false));
+        let mut taints = present_taints(object, claim, ready);
+        let lasting = lasting_taints(&taints, claim, pool);
+        let is_starting = claim.is_some() || labels.contains_key(names::REGISTERED) || lasting != taints;
+        let is_initialized = labels.get(names::INITIALIZED).is_some_and(|value| *value == "true");
+        let booting = object.is_none() || (pool.is_some() && !is_initialized && is_starting);
+
+        let mut capacity = object.map(|node| Resources::from(&node.status.capacity)).unwrap_or_default();
+        let mut allocatable = object.map(|node| Resources::from(&node.status.allocatable)).unwrap_or_default();
+        if allocatable.is_empty() {
+            allocatable = capacity.clone();
+        }
+        if booting {
+            taints = lasting;
+            let status = claim.map(|claim| claim.status.clone()).unwrap_or_default();
+            capacity = Resources::from(&status.capacity).overlaid(&capacity.without_zeros());
+            allocatable = Resources::from(&status.allocatable).overlaid(&allocatable.without_zeros());
+            if let Some((pool, position)) = pool.zip(position) {
+                let expected = self.market.labels(pool, position, &zone, capacity_type, &fixed_custom_labels(pool));
+                let size = self.market.fitting(pool, position, &expected, self.daemons).size;
+                (capacity, allocatable) = (size.capacity.overlaid(&capacity), size.allocatable.overlaid(&allocatable));
+                expected.known().into_iter().for_each(|(key, value)| _ = labels.entry(key).or_insert(value));
+            }
+            labels.extend([names::REGISTERED, names::INITIALIZED].map(|key| (key.into(), "true".into())));
+        }
+        labels.entry(names::HOSTNAME.into()).or_insert_with(|| name.clone());
+        labels.insert(names::NODE_NAME.into(), name.clone());
+        names::add_aliases(&mut labels);
+
+        let drivers = self.objects.csi_nodes.get(name).into_iter().flat_map(|node| &node.spec.drivers);
+        let reported_slots = drivers.filter(|driver| EBS_DRIVERS.contains(&&*driver.name)).find_map(|driver| driver.allocatable.count);
+        let block_devices = pool.map_or(1, |pool| pool.sizer.block_devices());
+        let protects = |key| metadata().any(|metadata| metadata.annotation(key) == Some("true"));
+        Node {
+            name: name.clone(),
+            pool: named_pool.filter(|id| !self.pools[*id].foreign),
+            object: object.cloned(),
+            claim: claim.cloned(),
+            price: kind.and_then(|kind| kind.price(&zone, capacity_type)).map(|listed| self.market.overlays.price(&labels, listed)),
+            ebs_slots: reported_slots.map(|count| count.0).or(kind.map(|kind| kind.ebs_slots(block_devices))),
+            local_bytes: kind.map_or(0, |kind| kind.local_bytes()),
+            capacity: if capacity.is_empty() { allocatable.clone() } else { capacity },
+            deleting: metadata().any(|metadata| metadata.is_deleting()),
+            protected: protects(names::DO_NOT_DISRUPT) || protects("karpenter.sh/do-not-consolidate"),
+            created: metadata().find_map(|metadata| metadata.creation_timestamp),
+            labels,
+            taints,
+            allocatable,
+            booting,
+            ready,
+            reported_storage: BTreeMap::new(),
+            upkeep: None,
+            leaving: None,
+            pods: Vec::new(),
+            pending_daemons: Vec::new(),
+            unborn_daemons: Vec::new(),
+        }
+    }
+
+    fn report_storage(&self, nodes: &mut [Node]) {
+        // There is a report for each node and class, so they are looked up by a label, not tried in turn.
+        let mut by_label: BTreeMap<Option<(&Text, &Text)>, Vec<_>> = BTreeMap::new();
+        for report in self.objects.storage_capacities.values() {
+            let label = report.node_topology.as_ref().and_then(|topology| topology.match_labels.first_key_value());
+            by_label.entry(label).or_default().push((Selector::of(report.node_topology.as_ref()), report));
+        }
+        for node in nodes.iter_mut().filter(|_| !by_label.is_empty()) {
+            let candidates = node.labels.iter().map(Some).chain([None]).filter_map(|label| by_label.get(&label)).flatten();
+            let applying = candidates.filter(|(selector, _)| selector.selects(&node.labels));
+            node.reported_storage = applying.map(|(_, report)| (report.storage_class_name.clone(), report.capacity.units())).collect();
+        }
+    }
+}
+
+fn settled_labels(claim: &NodeClaim) -> Labels {
+    let settled = claim.spec.requirements.iter().filter(|rule| rule.operator == Operator::In && rule.values.len() == 1);
+    settled.map(|rule| (rule.key.clone(), rule.values[0].clone())).chain(Labels::clone(&claim.metadata.labels)).collect()
+}
+
+fn fixed_custom_labels(pool: &Pool) -> Labels {
+    let listed = pool.custom_keys().into_iter().map(|key| (key, pool.listed_values(key)));
+    listed.filter(|(_, values)| values.len() == 1).filter_map(|(key, values)| Some((key.clone(), (*values.first()?).clone()))).collect()
+}
+
+/// dovetail's own hold and cordon pass within minutes, so plans look past them.
+fn present_taints(object: Option<&Arc<api::Node>>, claim: Option<&Arc<NodeClaim>>, ready: bool) -> Vec<Taint> {
+    let Some(node) = object else { return claim.map(|claim| claim.spec.taints.clone()).unwrap_or_default() };
+    let own_cordon = node.metadata.annotation(names::CORDONED_SINCE).is_some();
+    let mut taints = node.spec.taints.clone();
+    if let Some(claim) = claim.filter(|_| node.metadata.label(names::REGISTERED).is_none()) {
+        taints.extend(claim.spec.taints.iter().filter(|taint| !node.spec.taints.contains(taint)).cloned());
+    }
+    taints.extend((!ready).then(|| Taint::new(names::NOT_READY_TAINT, "NoSchedule")));
+    taints.extend(node.spec.unschedulable.0.then(|| Taint::new(names::CORDON_TAINT, "NoSchedule")));
+    taints.retain(|taint| taint.key != names::HOLD_TAINT && !(own_cordon && taint.key == names::CORDON_TAINT));
+    taints
+}
+
+fn lasting_taints(taints: &[Taint], claim: Option<&Arc<NodeClaim>>, pool: Option<&Pool>) -> Vec<Taint> {
+    let specs = claim.map(|claim| &claim.spec).into_iter().chain(pool.map(|pool| &pool.object.spec.template.spec));
+    let startup: Vec<&Taint> = specs.flat_map(|spec| &spec.startup_taints).collect();
+    let is_startup = |taint: &Taint| startup.iter().any(|declared| declared.key == taint.key && declared.effect == taint.effect);
+    taints.iter().filter(|taint| !is_startup(taint) && !names::is_transient_taint(&taint.key)).cloned().collect()
+}

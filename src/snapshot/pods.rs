@@ -1,0 +1,270 @@
+//! The pods of an input: those written out, and those that workloads stand for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+use super::template::{Origin, TemplateId, TemplateMaker};
+use super::volumes::{Volume, VolumeNeeds, VolumeReader};
+use super::{NodeId, SnapshotError};
+use crate::api::{self, Labels, Metadata, Objects, PodSpec, Resources, Text, Workload, names};
+
+pub type PodId = usize;
+
+/// More than six times what Kubernetes supports in one cluster.
+pub const MOST_PODS: usize = 1_000_000;
+
+#[derive(Clone, Debug)]
+pub struct Pod {
+    /// `namespace/name`
+    pub key: Text,
+    pub template: TemplateId,
+    pub volumes: Vec<Volume>,
+    pub role: Role,
+    pub phase: Phase,
+    /// Where it is bound or, for a pending DaemonSet pod, the node that it was made for.
+    pub node_name: Text,
+    pub node: Option<NodeId>,
+    pub ready: bool,
+    pub has_controller: bool,
+    /// Under `do-not-disrupt`.
+    pub protected: bool,
+    /// Nodes that would not take it although a plan said they would.
+    pub refused_by: Vec<Text>,
+    /// The NodeClaim that was launched for it and is not yet open to other pods.
+    pub promised: Option<NodeId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    Workload,
+    /// With its DaemonSet's `namespace/name`.
+    Daemon(Text),
+    Static,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Needs a place.
+    Pending,
+    /// Unbound, but gated, being deleted or still in the scheduler's hands.
+    Waiting,
+    Bound,
+    Terminating,
+}
+
+#[derive(Clone, Debug)]
+pub struct DaemonSet {
+    pub key: Text,
+    pub template: TemplateId,
+}
+
+impl Pod {
+    /// Whether it must go elsewhere if its node goes.
+    pub fn is_movable(&self) -> bool {
+        self.role == Role::Workload && self.phase == Phase::Bound
+    }
+
+    /// An evicted pod comes back with new ephemeral claims; a pending pod keeps those it has.
+    pub fn volumes_when_placed(&self) -> impl Iterator<Item = (&Text, &Arc<VolumeNeeds>)> {
+        self.volumes.iter().map(|volume| {
+            (&volume.claim, volume.successor.as_ref().filter(|_| self.phase == Phase::Bound).unwrap_or(&volume.needs))
+        })
+    }
+}
+
+pub struct PodReader<'a> {
+    objects: &'a Objects,
+    now: Timestamp,
+    volumes: VolumeReader<'a>,
+    pub templates: TemplateMaker<'a>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> PodReader<'a> {
+    pub fn new(objects: &'a Objects, now: Timestamp) -> Self {
+        Self { objects, now, volumes: VolumeReader::new(objects), templates: TemplateMaker::new(objects), warnings: Vec::new() }
+    }
+
+    /// All pods that have not finished, sorted by key.
+    pub fn pods(&mut self) -> Result<Vec<Pod>, SnapshotError> {
+        let mut pods = self.written();
+        let implied = self.unrepresented_workloads()?;
+        for (kind, workload, count) in implied.into_iter().rev() {
+            self.imply(kind, workload, count, &mut pods);
+        }
+        pods.sort_by(|a, b| a.key.cmp(&b.key));
+        let before = pods.len();
+        pods.dedup_by(|later, earlier| later.key == earlier.key);
+        if pods.len() < before {
+            let lost = before - pods.len();
+            self.warnings.push(format!("{lost} pods of workloads are left out, since other pods have their names; rename a workload"));
+        }
+        Ok(pods)
+    }
+
+    /// Each asks for the most that its template or any of its live pods does.
+    pub fn daemon_sets(&mut self, pods: &[Pod]) -> Vec<DaemonSet> {
+        let mut live: BTreeMap<&Text, Resources> = BTreeMap::new();
+        for pod in pods.iter().filter(|pod| pod.phase != Phase::Terminating) {
+            if let Role::Daemon(set) = &pod.role {
+                live.entry(set).or_default().raise_to(&self.templates.made[pod.template].requests);
+            }
+        }
+        let objects = self.objects;
+        for set in live.keys().filter(|set| !objects.daemon_sets.contains_key(**set)) {
+            self.warnings.push(format!("DaemonSet {set} has pods in the input but is not in it, so new nodes keep no room for it"));
+        }
+        let sets = objects.daemon_sets.iter().filter(|(_, set)| !set.metadata.is_deleting());
+        sets.map(|(key, set)| {
+            let source = &set.spec.template;
+            let labels = self.templates.relevant_labels(&source.metadata.labels);
+            let origin = Origin { admitted: false, daemon: true };
+            let mut template = self.templates.describe(&set.metadata.namespace, labels, &source.spec, origin);
+            live.get(key).into_iter().for_each(|asked| template.requests.raise_to(asked));
+            DaemonSet { key: key.clone(), template: self.templates.intern(template) }
+        })
+        .collect()
+    }
+
+    fn written(&mut self) -> Vec<Pod> {
+        let mut known: FxHashMap<(*const PodSpec, &Text, Labels, Origin), TemplateId> = FxHashMap::default();
+        let mut pods = Vec::with_capacity(self.objects.pods.len());
+        for (key, pod) in self.objects.pods.iter().filter(|(_, pod)| !pod.is_finished()) {
+            let (metadata, spec) = (&pod.metadata, &pod.spec.shared);
+            let role = match metadata.owner() {
+                Some(owner) if owner.kind == "DaemonSet" => Role::Daemon(api::key(&metadata.namespace, &owner.name)),
+                _ if pod.is_static() => Role::Static,
+                _ => Role::Workload,
+            };
+            let admitted = !pod.spec.node_name.is_empty() || !metadata.uid.is_empty() || !api::is_default(&pod.status);
+            let origin = Origin { admitted, daemon: matches!(role, Role::Daemon(_)) };
+            let identity = (Arc::as_ptr(spec), &metadata.namespace, self.templates.relevant_labels(&metadata.labels), origin);
+            let template = *known.entry(identity).or_insert_with_key(|(_, namespace, labels, _)| {
+                let template = self.templates.describe(namespace, labels.clone(), spec, origin);
+                self.templates.intern(template)
+            });
+            let pinned = self.templates.made[template].pinned_node().filter(|_| origin.daemon);
+            pods.push(Pod {
+                key: key.clone(),
+                template,
+                volumes: self.volumes.of_pod(&metadata.namespace, &metadata.name, spec, &[]),
+                role,
+                phase: self.phase(pod),
+                node_name: pod.spec.node_name.non_empty().or(pinned).cloned().unwrap_or_default(),
+                node: None,
+                ready: !pod.spec.node_name.is_empty() && api::holds(&pod.status.conditions, "Ready") != Some(false),
+                has_controller: metadata.owner().is_some(),
+                protected: is_protected(metadata, pod.status.start_time, self.now),
+                refused_by: metadata.annotation(names::REFUSED_BY).into_iter().flat_map(|list| list.split(',')).map(Text::from).collect(),
+                promised: None,
+            });
+        }
+        pods
+    }
+
+    fn phase(&self, pod: &api::Pod) -> Phase {
+        if !pod.spec.node_name.is_empty() {
+            return if pod.metadata.is_deleting() { Phase::Terminating } else { Phase::Bound };
+        }
+        let is_live = self.objects.header().is_some() && !pod.metadata.uid.is_empty();
+        let scheduled = api::condition(&pod.status.conditions, "PodScheduled");
+        let given_up = scheduled.is_some_and(|c| c.reason == "Unschedulable") && pod.status.nominated_node_name.is_empty();
+        let held_back = pod.metadata.is_deleting() || !pod.spec.shared.scheduling_gates.is_empty();
+        if held_back || (is_live && !given_up) { Phase::Waiting } else { Phase::Pending }
+    }
+
+    fn unrepresented_workloads(&self) -> Result<Vec<(&'static str, &'a Workload, usize)>, SnapshotError> {
+        let objects = self.objects;
+        let represented = represented(objects);
+        let kinds = [
+            ("Deployment", &objects.deployments),
+            ("StatefulSet", &objects.stateful_sets),
+            ("ReplicaSet", &objects.replica_sets),
+            ("Job", &objects.jobs),
+        ];
+        let (mut found, mut total) = (Vec::new(), objects.pods.len());
+        for (kind, workloads) in kinds {
+            for (key, workload) in workloads.iter().filter(|(key, _)| !represented.contains(&(kind, (*key).clone()))) {
+                let (field, stated) =
+                    if kind == "Job" { ("parallelism", workload.spec.parallelism) } else { ("replicas", workload.spec.replicas) };
+                let stated = stated.map_or(1, |count| count.0);
+                let refuse = |problem: String| SnapshotError(format!("{kind} {key}: spec.{field}: {problem}"));
+                let count = usize::try_from(stated).map_err(|_| refuse(format!("{stated} is negative")))?;
+                total = total.saturating_add(count);
+                if total > MOST_PODS {
+                    return Err(refuse(format!("{stated} takes the input past {MOST_PODS} pods, the limit")));
+                }
+                found.push((kind, workload.as_ref(), count));
+            }
+        }
+        Ok(found)
+    }
+
+    fn imply(&mut self, kind: &str, workload: &Workload, count: usize, pods: &mut Vec<Pod>) {
+        let (Metadata { namespace, name, .. }, source) = (&workload.metadata, &workload.spec.template);
+        let generated: &[&str] = match kind {
+            "Deployment" => &["pod-template-hash"],
+            "StatefulSet" => &["controller-revision-hash"],
+            "Job" => &["job-name", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"],
+            _ => &[],
+        };
+        let mut labels: Labels = generated.iter().map(|key| (Text::from(*key), name.clone())).collect();
+        labels.extend(Labels::clone(&source.metadata.labels));
+        let origin = Origin { admitted: false, daemon: false };
+        let template = self.templates.describe(namespace, self.templates.relevant_labels(&labels), &source.spec, origin);
+        let is_bound = !source.spec.node_name.is_empty();
+        let unbound = if source.spec.scheduling_gates.is_empty() { Phase::Pending } else { Phase::Waiting };
+        let replica = Pod {
+            key: Text::default(),
+            template: self.templates.intern(template),
+            volumes: Vec::new(),
+            role: Role::Workload,
+            phase: if is_bound { Phase::Bound } else { unbound },
+            node_name: source.spec.node_name.clone(),
+            node: None,
+            ready: is_bound,
+            has_controller: true,
+            protected: is_protected(&source.metadata, None, self.now),
+            refused_by: Vec::new(),
+            promised: None,
+        };
+        pods.extend((0..count).map(|index| {
+            let name = format!("{name}-{index}");
+            let volumes = self.volumes.of_pod(namespace, &name, &source.spec, &workload.spec.volume_claim_templates);
+            Pod { key: api::key(namespace, &name), volumes, ..replica.clone() }
+        }));
+    }
+}
+
+/// The annotation is `true`, or a duration counted from the pod's start.
+pub fn is_protected(metadata: &Metadata, started: Option<Timestamp>, now: Timestamp) -> bool {
+    let Some(value) = metadata.annotation(names::DO_NOT_DISRUPT).filter(|_| !metadata.is_deleting()) else { return false };
+    match api::duration(value) {
+        Some(length) => started.is_none_or(|started| super::age(started, now) < length),
+        None => value == "true",
+    }
+}
+
+/// Workloads that other objects already speak for: their own Pods or, for a ReplicaSet, its Deployment.
+fn represented(objects: &Objects) -> BTreeSet<(&str, Text)> {
+    fn owner_of(metadata: &Metadata) -> Option<(&str, Text)> {
+        metadata.owner().map(|owner| (owner.kind.as_str(), api::key(&metadata.namespace, &owner.name)))
+    }
+    let mut found: BTreeSet<_> = objects.pods.values().filter_map(|pod| owner_of(&pod.metadata)).collect();
+    let parents: Vec<_> = (found.iter().filter(|(kind, _)| *kind == "ReplicaSet"))
+        .filter_map(|(_, key)| match objects.replica_sets.get(key) {
+            Some(set) => owner_of(&set.metadata),
+            None => Some(("Deployment", key.rsplit_once('-')?.0.into())),
+        })
+        .collect();
+    found.extend(parents);
+    for (key, set) in &objects.replica_sets {
+        if owner_of(&set.metadata).is_some_and(|(kind, owner)| kind == "Deployment" && objects.deployments.contains_key(&owner)) {
+            found.insert(("ReplicaSet", key.clone()));
+        }
+    }
+    found
+}

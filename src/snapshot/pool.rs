@@ -1,0 +1,207 @@
+//! NodePools, each joined to its EC2NodeClass.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::Assumptions;
+use super::selector::{Labelled, Requirement, Selector};
+use super::sizing::{Family, Sizer};
+use crate::api::{
+    self, Expression, ImageStatus, Kubelet, Metadata, NodeClass, NodeClassSpec, NodePool, Objects, Operator, Resources, Taint, Text, names,
+};
+
+pub type PoolId = usize;
+
+/// Stands for a class's hash in a snapshot, which lacks the user data that went into it.
+pub const SNAPSHOT_HASH: &str = "dovetail/snapshot-hash";
+
+#[derive(Clone, Debug)]
+pub struct Pool {
+    pub name: Text,
+    pub object: Arc<NodePool>,
+    pub class: Arc<NodeClass>,
+    /// Template labels included.
+    pub requirements: Selector,
+    pub min_values: Vec<(Text, usize)>,
+    pub limits: Resources,
+    pub sizer: Sizer,
+    /// Why it can launch nothing, if so.
+    pub unusable: Option<String>,
+    /// Another provider's pool, whose nodes are not dovetail's to touch.
+    pub foreign: bool,
+}
+
+impl Pool {
+    pub fn weight(&self) -> i64 {
+        self.object.spec.weight.0
+    }
+
+    pub fn taints(&self) -> &[Taint] {
+        &self.object.spec.template.spec.taints
+    }
+
+    /// The fixed size of a static pool.
+    pub fn replicas(&self) -> Option<usize> {
+        self.object.spec.replicas.map(|count| count.0.clamp(0, 100_000) as usize)
+    }
+
+    pub fn allows(&self, key: &str, value: Option<&Text>) -> bool {
+        self.requirements.0.iter().filter(|rule| rule.key == key).all(|rule| rule.allows(value))
+    }
+
+    pub fn custom_keys(&self) -> BTreeSet<&Text> {
+        self.requirements.0.iter().map(|rule| &rule.key).filter(|key| names::is_custom(key)).collect()
+    }
+
+    /// The allowed values of a label that the pool spells out.
+    pub fn listed_values(&self, key: &str) -> BTreeSet<&Text> {
+        let named = self.requirements.0.iter().filter(|rule| rule.key == key).flat_map(|rule| &rule.values);
+        named.filter(|value| self.allows(key, Some(value))).collect()
+    }
+
+    pub fn reaches(&self, zone: &str) -> bool {
+        let subnets = &self.class.status.subnets;
+        subnets.is_empty() || subnets.iter().any(|subnet| subnet.zone == zone)
+    }
+
+    /// The class's first image that suits such a node.
+    pub fn image_for(&self, labels: &impl Labelled) -> Option<&Text> {
+        let suits = |image: &&ImageStatus| image.requirements.iter().all(|rule| Requirement::from(rule).holds(labels));
+        self.class.status.amis.iter().find(suits).map(|image| &image.id)
+    }
+
+    /// Of what a node keeps for life. Requirements are held against its labels instead.
+    pub fn template_hash(&self) -> Text {
+        let mut template = self.object.spec.template.clone();
+        template.spec.requirements.clear();
+        digest(&template)
+    }
+}
+
+/// Selectors are left out: what they resolve to is held against the node instead.
+pub fn class_hash(class: &NodeClass) -> Text {
+    class.metadata.annotations.get(SNAPSHOT_HASH).cloned().unwrap_or_else(|| {
+        digest(&NodeClassSpec {
+            subnet_selector_terms: Vec::new(),
+            security_group_selector_terms: Vec::new(),
+            ami_selector_terms: Vec::new(),
+            capacity_reservation_selector_terms: Vec::new(),
+            ip_prefix_count: None,
+            ..class.spec.clone()
+        })
+    })
+}
+
+/// Sixteen hex digits, the same in every release for the same JSON.
+pub fn digest(value: &impl Serialize) -> Text {
+    let mut json = serde_json::to_value(value).unwrap_or_default();
+    json.sort_all_objects();
+    Sha256::digest(json.to_string())[..8].iter().map(|byte| format!("{byte:02x}")).collect::<String>().into()
+}
+
+pub fn read(objects: &Objects, assumptions: &Assumptions, warnings: &mut Vec<String>) -> Vec<Pool> {
+    let mut pools: Vec<_> = objects.node_pools.values().map(|pool| join(pool.clone(), objects, assumptions)).collect();
+    if pools.is_empty() {
+        if objects.header().is_some() {
+            warnings.push("the cluster has no NodePool: this plan assumes one, and `optimize` launches nothing".into());
+        }
+        pools.push(join(implicit_pool().into(), objects, assumptions));
+    }
+    for pool in &pools {
+        warnings.extend(pool.unusable.iter().map(|why| format!("NodePool {} launches nothing: {why}", pool.name)));
+        report_unhonoured(pool, warnings);
+    }
+    pools
+}
+
+fn implicit_pool() -> NodePool {
+    let one_of = |key, values: &[&str]| Expression::one_of(key, values.iter().copied().map(Text::from));
+    let mut pool = NodePool { metadata: Metadata { name: "default".into(), ..Metadata::default() }, ..NodePool::default() };
+    pool.spec.template.spec.requirements = vec![
+        one_of(names::OS, &["linux"]),
+        one_of(names::ARCH, &["amd64"]),
+        one_of(names::CAPACITY_TYPE, &["on-demand"]),
+        one_of(names::CATEGORY, &["c", "m", "r"]),
+        Expression { operator: Operator::Gt, ..one_of(names::GENERATION, &["4"]) },
+    ];
+    pool
+}
+
+fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> Pool {
+    let (name, blueprint) = (object.metadata.name.clone(), &object.spec.template);
+    let reference = &blueprint.spec.node_class_ref;
+    let class_name = reference.name.non_empty().cloned().unwrap_or_else(|| "default".into());
+    let found = objects.node_classes.get(&class_name).filter(|_| reference.is_ec2());
+    let class = found.cloned().unwrap_or_else(|| {
+        NodeClass { metadata: Metadata { name: class_name.clone(), ..Metadata::default() }, ..NodeClass::default() }.into()
+    });
+    let converted = object.metadata.annotation("compatibility.karpenter.sh/v1beta1-kubelet-conversion");
+    let converted: Option<Kubelet> = converted.and_then(|json| api::decode(json).ok());
+    let kubelet = blueprint.spec.kubelet.as_ref().or(converted.as_ref()).filter(|kubelet| !api::is_default(*kubelet));
+    let sizer = Sizer::new(&class.spec, kubelet.unwrap_or(&class.spec.kubelet), assumptions.memory_overhead, assumptions.reserved_enis);
+
+    let unusable = if !reference.is_ec2() {
+        Some(format!("its class is a {}.{}, and dovetail launches only EC2NodeClasses", reference.kind, reference.group))
+    } else if object.metadata.is_deleting() {
+        Some("it is being deleted".into())
+    } else if found.is_none() && !objects.node_classes.is_empty() {
+        Some(format!("its EC2NodeClass {class_name} does not exist"))
+    } else if class.metadata.is_deleting() {
+        Some(format!("its EC2NodeClass {class_name} is being deleted"))
+    } else if sizer.family == Family::Windows {
+        Some("dovetail does not model Windows nodes".into())
+    } else {
+        objects.header().and_then(|header| header.stalled_pools.get(&name)).map(Text::to_string)
+    };
+    let stated = &blueprint.spec.requirements;
+    Pool {
+        requirements: Selector::of_expressions(stated).and(Selector::of_labels(&blueprint.metadata.labels)),
+        min_values: stated.iter().filter_map(|rule| Some((rule.key.clone(), usize::try_from(rule.min_values?.0).ok()?))).collect(),
+        limits: (&object.spec.limits).into(),
+        foreign: !reference.is_ec2(),
+        name,
+        class,
+        sizer,
+        unusable,
+        object,
+    }
+}
+
+fn report_unhonoured(pool: &Pool, warnings: &mut Vec<String>) {
+    let spec = &pool.object.spec;
+    let mut report = |object: String, field: String, effect: &str| warnings.push(format!("{object}: {field} {effect}"));
+    let (this, class) = (format!("NodePool {}", pool.name), format!("EC2NodeClass {}", pool.class.metadata.name));
+    for (object, section, fields) in [
+        (&this, "spec", &spec.other),
+        (&this, "spec.disruption", &spec.disruption.other),
+        (&this, "spec.template.spec", &spec.template.spec.other),
+        (&class, "spec", &pool.class.spec.other),
+    ] {
+        fields.keys().for_each(|field| report(object.clone(), format!("{section}.{field}"), "is not honoured"));
+    }
+    for field in pool.sizer.unreadable_settings() {
+        report(class.clone(), format!("spec.kubelet.{field}"), "is not a quantity, so the default is assumed");
+    }
+    let policy = spec.disruption.consolidation_policy.as_str();
+    if !["", "WhenEmpty", "WhenEmptyOrUnderutilized", "WhenUnderutilized"].contains(&policy) {
+        let effect = format!("{policy} is not honoured: it is read as WhenEmptyOrUnderutilized, under --min-saving");
+        report(this.clone(), "spec.disruption.consolidationPolicy".into(), &effect);
+    }
+    for (index, budget) in spec.disruption.budgets.iter().enumerate() {
+        if !super::budgets::is_readable(budget) {
+            report(this.clone(), format!("spec.disruption.budgets[{index}]"), "cannot be read, so it allows no disruption");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn digests_never_change_since_a_new_one_would_replace_every_node() {
+        let value = serde_json::json!({"role": "node", "kubelet": {"maxPods": 20}});
+        assert_eq!(super::digest(&value), "9c930522bac9a182");
+    }
+}

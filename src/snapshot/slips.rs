@@ -1,0 +1,53 @@
+//! Things in an input that are valid but probably not meant.
+
+use std::collections::BTreeSet;
+
+use super::{Phase, Snapshot};
+use crate::api::{CPU, MEMORY, MI, Objects, PodSpec, names};
+
+pub fn find(objects: &Objects, snapshot: &Snapshot) -> Vec<String> {
+    let mut slips = Vec::new();
+    let workloads = [
+        ("DaemonSet", &objects.daemon_sets),
+        ("Deployment", &objects.deployments),
+        ("StatefulSet", &objects.stateful_sets),
+        ("Job", &objects.jobs),
+    ];
+    let blueprints = workloads.into_iter().flat_map(|(kind, all)| all.iter().map(move |(key, w)| (kind, key, &w.spec.template.spec)));
+    let mut seen = BTreeSet::new();
+    let unbound = objects.pods.iter().filter(|(_, pod)| pod.spec.node_name.is_empty() && seen.insert(std::sync::Arc::as_ptr(&pod.spec.shared)));
+    for (kind, key, spec) in blueprints.chain(unbound.map(|(key, pod)| ("Pod", key, &*pod.spec.shared))) {
+        slips.extend(odd_request(spec).map(|slip| format!("{kind} {key}: {slip}")));
+    }
+
+    if snapshot.pods.is_empty() && objects.header().is_none() {
+        slips.push("the input has no Pod, Deployment, StatefulSet, ReplicaSet or Job, so there is no pod to place".into());
+    }
+    let homeless: BTreeSet<_> = snapshot.pods.iter().filter(|pod| pod.phase == Phase::Bound && pod.node.is_none()).map(|pod| &pod.node_name).collect();
+    if let Some(example) = homeless.first() {
+        slips.push(format!("pods run on {} nodes that are not in the input, such as {example}, and are left where they are", homeless.len()));
+    }
+    let catalog = &snapshot.market.catalog;
+    let mut regions = snapshot.nodes.iter().filter_map(|node| node.labels.get(names::REGION));
+    if let Some(region) = regions.find(|region| **region != catalog.region) {
+        slips.push(format!(
+            "nodes are in {region}, but the catalog is for {}; write one with `dovetail catalog` and pass it with --catalog",
+            catalog.region
+        ));
+    }
+    slips
+}
+
+fn odd_request(spec: &PodSpec) -> Option<String> {
+    let stated = spec.containers.iter().chain(&spec.init_containers).map(|container| &container.resources);
+    stated.flat_map(|resources| resources.requests.iter().chain(&resources.limits)).find_map(|(name, quantity)| {
+        let amount = quantity.amount(name);
+        if *name == MEMORY && (1..MI).contains(&amount) {
+            Some(format!("memory {quantity} is less than 1Mi: m means thousandths of a byte, and a bare number bytes; did you mean Mi?"))
+        } else if *name == CPU && amount >= 100_000_000 {
+            Some(format!("cpu {quantity} is far more than any node has; did you mean m, for millicores?"))
+        } else {
+            None
+        }
+    })
+}

@@ -1,0 +1,182 @@
+//! Resolves a pod's claims into what they ask of a node.
+
+use std::sync::Arc;
+
+use super::selector::{Clause, Requirement, Selector};
+use crate::api::{
+    ClaimTemplate, Labels, Objects, Operator, PersistentVolume, PodSpec, StorageClass, Text, VolumeClaim, VolumeClaimSpec, key,
+    names,
+};
+
+pub const EBS_DRIVERS: [&str; 3] = ["ebs.csi.aws.com", "kubernetes.io/aws-ebs", "ebs.csi.eks.amazonaws.com"];
+const LOCAL_DRIVERS: [&str; 3] = ["topolvm.io", "topolvm.cybozu.com", "local.csi.openebs.io"];
+
+#[derive(Clone, Debug)]
+pub struct Volume {
+    /// `namespace/name`
+    pub claim: Text,
+    pub needs: Arc<VolumeNeeds>,
+    /// For an ephemeral claim that exists: what the fresh claim of an evicted pod's successor needs.
+    pub successor: Option<Arc<VolumeNeeds>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VolumeNeeds {
+    pub storage_class: Text,
+    /// The nodes from which it can be used.
+    pub clauses: Vec<Clause>,
+    pub ebs: bool,
+    /// What it takes of a node's instance store.
+    pub local_bytes: i64,
+    pub bound: bool,
+    /// ReadWriteOncePod.
+    pub exclusive: bool,
+    /// Why no node will do, if so.
+    pub problem: Option<String>,
+}
+
+impl VolumeNeeds {
+    fn blocked(self, problem: impl Into<String>) -> Self {
+        Self { problem: Some(problem.into()), ..self }
+    }
+}
+
+pub struct VolumeReader<'a> {
+    objects: &'a Objects,
+    default_class: Text,
+    assumed_class: StorageClass,
+}
+
+impl<'a> VolumeReader<'a> {
+    pub fn new(objects: &'a Objects) -> Self {
+        let defaults = objects.storage_classes.values().map(|class| &class.metadata);
+        let defaults = defaults.filter(|class| class.annotation("storageclass.kubernetes.io/is-default-class") == Some("true"));
+        Self {
+            objects,
+            default_class: defaults.max_by_key(|class| class.creation_timestamp).map(|class| class.name.clone()).unwrap_or_default(),
+            assumed_class: StorageClass {
+                provisioner: EBS_DRIVERS[0].into(),
+                volume_binding_mode: "WaitForFirstConsumer".into(),
+                ..StorageClass::default()
+            },
+        }
+    }
+
+    /// `claim_templates` are those of the StatefulSet that makes the pod.
+    pub fn of_pod(&self, namespace: &str, pod: &str, spec: &PodSpec, claim_templates: &[ClaimTemplate]) -> Vec<Volume> {
+        let fresh = |template: &ClaimTemplate| self.unbound(&template.spec, &template.metadata.annotations, false);
+        let volume = |claim: Text, needs: VolumeNeeds| Volume { claim, needs: needs.into(), successor: None };
+        let mut volumes = Vec::new();
+        for template in claim_templates {
+            let claim = key(namespace, &format!("{}-{pod}", template.metadata.name));
+            volumes.push(volume(claim.clone(), self.existing(&claim).unwrap_or_else(|| fresh(template))));
+        }
+        for entry in &spec.volumes {
+            if claim_templates.iter().any(|template| template.metadata.name == entry.name) {
+                continue;
+            }
+            if let Some(reference) = &entry.persistent_volume_claim {
+                let claim = key(namespace, &reference.claim_name);
+                let needs = self.existing(&claim).unwrap_or_else(|| VolumeNeeds::default().blocked("does not exist"));
+                volumes.push(volume(claim, needs));
+            } else if let Some(ephemeral) = &entry.ephemeral {
+                let claim = key(namespace, &format!("{pod}-{}", entry.name));
+                let fresh = fresh(&ephemeral.volume_claim_template);
+                volumes.push(match self.existing(&claim) {
+                    Some(needs) => Volume { successor: Some(fresh.into()), ..volume(claim, needs) },
+                    None => volume(claim, fresh),
+                });
+            } else if let Some(inline) = &entry.aws_elastic_block_store {
+                volumes.push(volume(inline.volume_id.clone(), VolumeNeeds { ebs: true, bound: true, ..VolumeNeeds::default() }));
+            }
+        }
+        volumes.sort_by(|a, b| a.claim.cmp(&b.claim));
+        volumes.dedup_by(|a, b| a.claim == b.claim);
+        volumes
+    }
+
+    fn existing(&self, key: &str) -> Option<VolumeNeeds> {
+        let claim = self.objects.volume_claims.get(key)?;
+        let needs = if claim.spec.volume_name.is_empty() {
+            self.unbound(&claim.spec, &claim.metadata.annotations, claim.status.phase == "Pending")
+        } else {
+            self.bound(claim)
+        };
+        Some(if claim.metadata.is_deleting() { needs.blocked("is being deleted") } else { needs })
+    }
+
+    fn bound(&self, claim: &VolumeClaim) -> VolumeNeeds {
+        let needs = VolumeNeeds { bound: true, ..self.described(&claim.spec, &claim.metadata.annotations) };
+        let Some(source) = self.objects.volumes.get(&claim.spec.volume_name) else {
+            return needs.blocked(format!("is bound to PersistentVolume {}, which does not exist", claim.spec.volume_name));
+        };
+        let ebs = EBS_DRIVERS.contains(&&*source.spec.csi.driver) || source.spec.aws_elastic_block_store.is_some();
+        VolumeNeeds { clauses: reach(source), ebs, ..needs }
+    }
+
+    fn unbound(&self, spec: &VolumeClaimSpec, annotations: &Labels, is_pending: bool) -> VolumeNeeds {
+        let mut needs = self.described(spec, annotations);
+        let class = match self.objects.storage_classes.get(&needs.storage_class) {
+            Some(class) => class,
+            None if self.objects.storage_classes.is_empty() => &self.assumed_class,
+            None if needs.storage_class.is_empty() => return needs.blocked("is unbound and has no StorageClass"),
+            None => {
+                let problem = format!("is unbound and its StorageClass {} does not exist", needs.storage_class);
+                return needs.blocked(problem);
+            }
+        };
+        if is_pending && class.volume_binding_mode != "WaitForFirstConsumer" {
+            return needs.blocked("must be bound before its pod is scheduled, since its StorageClass binds immediately");
+        }
+        if !class.allowed_topologies.is_empty() {
+            let terms = class.allowed_topologies.iter().map(|term| Selector::of_expressions(&term.match_label_expressions));
+            needs.clauses.push(Clause(terms.collect()));
+        }
+        if let Some(node) = annotations.get("volume.kubernetes.io/selected-node") {
+            needs.clauses.push(Requirement::equals(names::NODE_NAME, node).into());
+        }
+        if class.provisioner == "kubernetes.io/no-provisioner" {
+            let free = self.free_static_volumes(&needs.storage_class, requested_bytes(spec));
+            if free.0.is_empty() {
+                return needs.blocked("is unbound, and no free PersistentVolume of its class is large enough");
+            }
+            needs.clauses.push(free);
+        }
+        VolumeNeeds { ebs: EBS_DRIVERS.contains(&&*class.provisioner), ..needs }
+    }
+
+    fn described(&self, spec: &VolumeClaimSpec, annotations: &Labels) -> VolumeNeeds {
+        let stated = spec.storage_class_name.as_ref().or(annotations.get("volume.beta.kubernetes.io/storage-class"));
+        let storage_class = stated.unwrap_or(&self.default_class).clone();
+        let is_local = self.objects.storage_classes.get(&storage_class).is_some_and(|class| {
+            LOCAL_DRIVERS.contains(&&*class.provisioner) || class.metadata.annotation("dovetail/instance-store") == Some("true")
+        });
+        VolumeNeeds {
+            storage_class,
+            local_bytes: if is_local { requested_bytes(spec) } else { 0 },
+            exclusive: spec.access_modes.iter().any(|mode| *mode == "ReadWriteOncePod"),
+            ..VolumeNeeds::default()
+        }
+    }
+
+    fn free_static_volumes(&self, class: &Text, bytes: i64) -> Clause {
+        let free = self.objects.volumes.values().filter(|volume| {
+            let spec = &volume.spec;
+            spec.storage_class_name == *class && spec.claim_ref.is_none() && spec.capacity.get("storage").is_none_or(|size| size.units() >= bytes)
+        });
+        let terms = free.flat_map(|volume| reach(volume).into_iter().next().map_or(vec![Selector::default()], |clause| clause.0));
+        Clause(terms.collect())
+    }
+}
+
+fn requested_bytes(spec: &VolumeClaimSpec) -> i64 {
+    spec.resources.requests.get("storage").map_or(0, |size| size.units())
+}
+
+fn reach(volume: &PersistentVolume) -> Vec<Clause> {
+    let zonal = volume.metadata.labels.iter().filter(|(key, _)| [names::ZONE, names::REGION].contains(&names::canonical(key)));
+    let by_label = zonal.map(|(key, value)| {
+        Requirement { key: key.clone(), operator: Operator::In, values: value.split("__").map(Text::from).collect() }.into()
+    });
+    volume.spec.node_affinity.required.iter().map(Clause::of).chain(by_label).collect()
+}

@@ -1,0 +1,89 @@
+//! How long a search may go on.
+//!
+//! Work is counted, not timed, so the same input gives the same plan. The clock only cuts a search short.
+
+use std::time::Duration;
+
+/// The caller's deadline, and its ear for progress.
+pub trait Clock: Sync {
+    /// Zero once the search must end.
+    fn remaining(&self) -> Duration;
+
+    /// Hears of the best price so far and its bound.
+    fn report(&self, _price: f64, _bound: f64) {}
+
+    fn is_up(&self) -> bool {
+        self.remaining().is_zero()
+    }
+}
+
+/// Never runs out.
+pub struct Unhurried;
+
+impl Clock for Unhurried {
+    fn remaining(&self) -> Duration {
+        Duration::from_hours(24)
+    }
+}
+
+/// Ends when only `reserve` is left of another clock.
+pub struct Earlier<'a> {
+    pub clock: &'a dyn Clock,
+    pub reserve: Duration,
+}
+
+impl Clock for Earlier<'_> {
+    fn remaining(&self) -> Duration {
+        self.clock.remaining().saturating_sub(self.reserve)
+    }
+
+    fn report(&self, price: f64, bound: f64) {
+        self.clock.report(price, bound);
+    }
+}
+
+/// Steps of work that take about a millisecond on a laptop's core.
+pub const MILLI: i64 = 1_000_000;
+
+pub struct Effort<'a> {
+    pub clock: &'a dyn Clock,
+    left: i64,
+    unchecked: i64,
+    late: bool,
+}
+
+impl<'a> Effort<'a> {
+    pub fn new(clock: &'a dyn Clock, steps: i64) -> Self {
+        Self { clock, left: steps, unchecked: 0, late: clock.is_up() }
+    }
+
+    pub fn spend(&mut self, steps: usize) {
+        self.left -= steps as i64;
+        self.unchecked += steps as i64;
+        if self.unchecked > MILLI {
+            self.unchecked = 0;
+            self.late = self.clock.is_up();
+        }
+    }
+
+    pub fn left(&self) -> i64 {
+        self.left
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.late
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.late || self.left <= 0
+    }
+
+    /// Runs `work` on at most `steps` of what is left.
+    pub fn share<T>(&mut self, steps: i64, work: impl FnOnce(&mut Effort<'a>) -> T) -> T {
+        let granted = steps.min(self.left);
+        let mut part = Effort::new(self.clock, granted);
+        let result = work(&mut part);
+        self.spend((granted - part.left).max(0) as usize);
+        result
+    }
+}

@@ -1,0 +1,233 @@
+//! The relaxation in which pods and nodes can be divided at will.
+//!
+//! The LP only suggests prices for each type's resources. The bound is then worked out from those prices by weak
+//! duality, so it holds however coarse the LP is and whatever HiGHS's tolerances.
+
+use std::collections::BTreeMap;
+
+use fixedbitset::FixedBitSet;
+
+use super::effort::Effort;
+use super::highs::Program;
+use super::packing::{BinType, Packing};
+use crate::problem::{KindId, Problem};
+
+const MOST_BLENDS: usize = 240;
+const MOST_EXISTING_POOLS: usize = 48;
+const INFINITY: f64 = f64::INFINITY;
+
+#[derive(Clone, Debug, Default)]
+pub struct Fluid {
+    /// No plan costs less.
+    pub bound: f64,
+    /// What one pod of each class adds to the cost.
+    pub values: Vec<f64>,
+    /// For each existing kind: the share of it that is kept, and what keeping it costs beyond its worth.
+    pub keeping: BTreeMap<KindId, (f64, f64)>,
+}
+
+/// Bin types whose room is added up.
+struct Pool {
+    types: Vec<usize>,
+    /// The largest room in each dimension, which scales its rows.
+    scale: Vec<f64>,
+}
+
+/// Items of about the same proportions, poured together.
+#[derive(Default)]
+struct Blend {
+    items: Vec<usize>,
+    size: Vec<f64>,
+    mass: f64,
+}
+
+struct Relaxation<'a> {
+    problem: &'a Problem,
+    packing: &'a Packing,
+    /// By rank: how many pods may go without a place.
+    may_leave: &'a [u32],
+    pools: Vec<Pool>,
+    /// By item: the pools that take it.
+    reach: Vec<FixedBitSet>,
+    /// By item: one number for its size.
+    mass: Vec<f64>,
+}
+
+/// `packing` must be a relaxed one, whose items are the problem's classes.
+pub fn solve(problem: &Problem, packing: &Packing, may_leave: &[u32], effort: &mut Effort<'_>) -> Fluid {
+    let totals: Vec<f64> = (0..problem.dimensions)
+        .map(|d| packing.items.iter().map(|item| item.piece.size[d] as f64 * f64::from(item.count)).sum::<f64>().max(1.0))
+        .collect();
+    let pools = pools(packing, &totals);
+    let mut reach = vec![FixedBitSet::with_capacity(pools.len()); packing.items.len()];
+    for (index, pool) in pools.iter().enumerate() {
+        let mut takes = FixedBitSet::with_capacity(packing.items.len());
+        pool.types.iter().for_each(|bin_type| takes.union_with(&packing.types[*bin_type].takes));
+        takes.ones().for_each(|item| reach[item].insert(index));
+    }
+    let mass = packing.items.iter().map(|item| item.piece.size.iter().zip(&totals).map(|(size, total)| *size as f64 / total).sum::<f64>().max(1e-12));
+    let relaxation = Relaxation { problem, packing, may_leave, pools, reach, mass: mass.collect() };
+    relaxation.solve(&totals, effort).unwrap_or_else(|| Fluid { values: vec![0.0; packing.items.len()], ..Fluid::default() })
+}
+
+/// Each new type stands alone. Existing nodes are pooled with those whose free room has about the same shape and size.
+fn pools(packing: &Packing, totals: &[f64]) -> Vec<Pool> {
+    let (new, existing): (Vec<usize>, Vec<usize>) = (0..packing.types.len()).partition(|index| packing.types[*index].is_new);
+    let mut groups: Vec<Vec<usize>> = existing.iter().map(|index| vec![*index]).collect();
+    for fineness in [2.0, 1.0, 0.5, 0.25, 0.0] {
+        if groups.len() <= MOST_EXISTING_POOLS {
+            break;
+        }
+        let mut by_shape: BTreeMap<Vec<i32>, Vec<usize>> = BTreeMap::new();
+        for &index in &existing {
+            let room = packing.types[index].room.iter().zip(totals);
+            let shape = room.map(|(room, total)| ((*room as f64 / total + 1e-9).log2() * fineness) as i32);
+            by_shape.entry(shape.collect()).or_default().push(index);
+        }
+        groups = by_shape.into_values().collect();
+    }
+    let pool = |types: Vec<usize>| {
+        let largest = |d: usize| types.iter().map(|index| packing.types[*index].room[d] as f64).fold(1.0, f64::max);
+        Pool { scale: (0..totals.len()).map(largest).collect(), types }
+    };
+    new.into_iter().map(|index| vec![index]).chain(groups).map(pool).collect()
+}
+
+impl Relaxation<'_> {
+    fn blends(&self, totals: &[f64]) -> Vec<Blend> {
+        let mut blends = Vec::new();
+        for fineness in [1e6, 64.0, 32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.0] {
+            let mut by_shape: BTreeMap<(usize, &FixedBitSet, Vec<i64>), Blend> = BTreeMap::new();
+            for (index, item) in self.packing.items.iter().enumerate() {
+                let shares = item.piece.size.iter().zip(totals).map(|(size, total)| *size as f64 / total / self.mass[index]);
+                let shape = shares.map(|share| (share.sqrt() * fineness) as i64).collect();
+                let blend = by_shape.entry((item.rank, &self.reach[index], shape)).or_default();
+                blend.size.resize(totals.len(), 0.0);
+                blend.size.iter_mut().zip(&item.piece.size).for_each(|(sum, size)| *sum += *size as f64 * f64::from(item.count));
+                blend.mass += self.mass[index] * f64::from(item.count);
+                blend.items.push(index);
+            }
+            blends = by_shape.into_values().collect();
+            if blends.len() <= MOST_BLENDS {
+                break;
+            }
+        }
+        blends
+    }
+
+    fn solve(&self, totals: &[f64], effort: &mut Effort<'_>) -> Option<Fluid> {
+        let (packing, blends) = (self.packing, self.blends(totals));
+        let mut lp = Program::new();
+        let mut blend_of = vec![0; packing.items.len()];
+        for blend in &blends {
+            let row = lp.add_row(1.0, INFINITY);
+            blend.items.iter().for_each(|item| blend_of[*item] = row);
+        }
+        let limit_scales = limit_scales(packing);
+        let limit_rows: Vec<usize> = packing.limits.iter().zip(&limit_scales).map(|(limit, scale)| lp.add_row(-INFINITY, limit / scale)).collect();
+        let leave_rows: Vec<usize> = self.may_leave.iter().map(|pods| lp.add_row(-INFINITY, f64::from(*pods))).collect();
+        let room_rows: Vec<Vec<usize>> = self.pools.iter().map(|_| totals.iter().map(|_| lp.add_row(-INFINITY, 0.0)).collect()).collect();
+
+        let mut columns = vec![0; packing.types.len()];
+        for (pool, rows) in self.pools.iter().zip(&room_rows) {
+            for &index in &pool.types {
+                let bin_type = &packing.types[index];
+                let mut entries: BTreeMap<usize, f64> = BTreeMap::new();
+                entries.extend(bin_type.room.iter().enumerate().map(|(d, room)| (rows[d], -(*room as f64) / pool.scale[d])));
+                entries.extend(bin_type.usage.iter().map(|(row, each)| (limit_rows[*row], each / limit_scales[*row])));
+                for &(class, count) in &self.problem.kinds[bin_type.kind].keeps {
+                    *entries.entry(blend_of[class]).or_default() += self.mass[class] * f64::from(count) / blends[blend_of[class]].mass;
+                }
+                columns[index] = lp.add_column(bin_type.cost, most(bin_type), entries);
+            }
+        }
+        for (row, blend) in blends.iter().enumerate() {
+            let first = &packing.items[blend.items[0]];
+            let pods: f64 = blend.items.iter().map(|item| f64::from(packing.items[*item].count)).sum();
+            lp.add_column(self.ceiling() * pods, INFINITY, [(row, 1.0)]);
+            if self.may_leave.get(first.rank).is_some_and(|pods| *pods > 0) {
+                lp.add_column(0.0, INFINITY, [(row, 1.0), (leave_rows[first.rank], pods)]);
+            }
+            for pool in self.reach[blend.items[0]].ones() {
+                let used = blend.size.iter().enumerate().filter(|(_, size)| **size > 0.0);
+                let used = used.map(|(d, size)| (room_rows[pool][d], size / self.pools[pool].scale[d]));
+                lp.add_column(0.0, INFINITY, [(row, 1.0)].into_iter().chain(used));
+            }
+        }
+        let optimum = lp.solve(false, effort)?;
+
+        let price = |row: usize| (-optimum.duals[row]).max(0.0);
+        let prices = Prices {
+            limits: limit_rows.iter().zip(&limit_scales).map(|(row, scale)| price(*row) / scale).collect(),
+            leaving: leave_rows.iter().map(|row| price(*row)).collect(),
+            room: (room_rows.iter().zip(&self.pools)).map(|(rows, pool)| rows.iter().zip(&pool.scale).map(|(row, scale)| price(*row) / scale).collect()).collect(),
+        };
+        Some(self.weigh(prices, |bin_type| optimum.columns[columns[bin_type]]))
+    }
+
+    /// No pod is taken to be worth more than this, which keeps the LP feasible.
+    fn ceiling(&self) -> f64 {
+        10.0 * self.packing.types.iter().map(|bin_type| bin_type.cost).fold(1e-3, f64::max)
+    }
+
+    fn weigh(&self, mut prices: Prices, share: impl Fn(usize) -> f64) -> Fluid {
+        let packing = self.packing;
+        let charged = |bin_type: &BinType| bin_type.cost + bin_type.usage.iter().map(|(row, each)| prices.limits[*row] * each).sum::<f64>();
+        for (pool, room_prices) in self.pools.iter().zip(&mut prices.room) {
+            let bin_type = &packing.types[pool.types[0]];
+            let worth = worth(room_prices, &bin_type.room);
+            // Room that is worth more than its endless supply costs would make the bound unbounded.
+            if bin_type.supply == u32::MAX && worth > 0.0 {
+                room_prices.iter_mut().for_each(|price| *price *= charged(bin_type) / worth);
+            }
+        }
+        let ceiling = self.ceiling();
+        let values: Vec<f64> = (packing.items.iter().zip(&self.reach))
+            .map(|(item, reach)| {
+                let leaving = self.may_leave.get(item.rank).filter(|pods| **pods > 0).map(|_| prices.leaving[item.rank]);
+                reach.ones().map(|pool| worth(&prices.room[pool], &item.piece.size)).chain(leaving).fold(ceiling, f64::min)
+            })
+            .collect();
+
+        let mut bound: f64 = packing.items.iter().zip(&values).map(|(item, value)| value * f64::from(item.count)).sum();
+        bound -= packing.limits.iter().zip(&prices.limits).map(|(limit, price)| limit * price).sum::<f64>();
+        bound -= self.may_leave.iter().zip(&prices.leaving).map(|(pods, price)| f64::from(*pods) * price).sum::<f64>();
+        let mut keeping = BTreeMap::new();
+        for (pool, room_prices) in self.pools.iter().zip(&prices.room) {
+            for &index in pool.types.iter().filter(|index| packing.types[**index].supply < u32::MAX) {
+                let bin_type = &packing.types[index];
+                let kept: f64 = self.problem.kinds[bin_type.kind].keeps.iter().map(|(class, count)| values[*class] * f64::from(*count)).sum();
+                let surplus = kept + worth(room_prices, &bin_type.room);
+                bound += (charged(bin_type) - surplus).min(0.0) * most(bin_type);
+                if !bin_type.is_new {
+                    keeping.insert(bin_type.kind, (share(index), bin_type.cost - surplus));
+                }
+            }
+        }
+        Fluid { bound: bound.max(0.0), values, keeping }
+    }
+}
+
+/// Dual prices, none negative.
+struct Prices {
+    limits: Vec<f64>,
+    /// By rank.
+    leaving: Vec<f64>,
+    /// By pool and dimension.
+    room: Vec<Vec<f64>>,
+}
+
+fn worth(prices: &[f64], amounts: &[i64]) -> f64 {
+    prices.iter().zip(amounts).map(|(price, amount)| price * *amount as f64).sum()
+}
+
+fn most(bin_type: &BinType) -> f64 {
+    if bin_type.supply == u32::MAX { INFINITY } else { bin_type.supply.into() }
+}
+
+/// Limits count bytes as well as nodes, so each row is divided by its largest coefficient.
+pub fn limit_scales(packing: &Packing) -> Vec<f64> {
+    let mut scales = vec![1e-9_f64; packing.limits.len()];
+    packing.types.iter().flat_map(|bin_type| &bin_type.usage).for_each(|(row, each)| scales[*row] = scales[*row].max(each.abs()));
+    scales.into_iter().map(|scale| if scale > 1e-9 { scale } else { 1.0 }).collect()
+}

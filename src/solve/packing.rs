@@ -1,0 +1,326 @@
+//! A problem with its rules across nodes settled or set aside: items to pack into types of bin.
+
+use fixedbitset::FixedBitSet;
+
+use crate::problem::{Bin, ClassId, KindId, Load, Piece, Problem, Row, RuleId, Score, Solution, UNLIMITED, summed};
+
+/// Pods that go to a node together, and where they may go.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lot {
+    pub parts: Vec<(ClassId, u32)>,
+    pub allowed: FixedBitSet,
+    pub count: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub parts: Vec<(ClassId, u32)>,
+    pub count: u32,
+    pub piece: Piece,
+    pub rank: usize,
+    /// For leaving one out.
+    pub penalty: f64,
+}
+
+#[derive(Clone, Debug)]
+pub struct BinType {
+    pub kind: KindId,
+    pub cost: f64,
+    pub room: Vec<i64>,
+    pub supply: u32,
+    pub is_new: bool,
+    /// The items of which at least one fits.
+    pub takes: FixedBitSet,
+    pub residents: Vec<(RuleId, u32)>,
+    /// What one bin takes of each limit.
+    pub usage: Vec<(usize, f64)>,
+    /// The dimensions that it can run out of.
+    pub binding: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Packing {
+    pub items: Vec<Item>,
+    pub types: Vec<BinType>,
+    pub limits: Vec<f64>,
+    pub rules: usize,
+}
+
+/// One bin's load.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Pattern {
+    pub bin_type: usize,
+    /// Sorted by item.
+    pub items: Vec<(usize, u32)>,
+}
+
+/// Patterns and how often each is used.
+pub type Layout = Vec<(Pattern, u32)>;
+
+/// What is still to be packed, and what is left to pack it in.
+#[derive(Clone, Debug)]
+pub struct Stock {
+    pub demand: Vec<u32>,
+    pub supply: Vec<u32>,
+    pub limits: Vec<f64>,
+}
+
+impl Pattern {
+    pub fn value(&self, values: &[f64]) -> f64 {
+        self.items.iter().map(|(item, count)| values[*item] * f64::from(*count)).sum()
+    }
+
+    /// Without what goes beyond the demand.
+    pub fn trimmed(&self, demand: &[u32]) -> Self {
+        let items = self.items.iter().map(|&(item, count)| (item, count.min(demand[item])));
+        Self { bin_type: self.bin_type, items: items.filter(|(_, count)| *count > 0).collect() }
+    }
+}
+
+impl Stock {
+    /// How many more bins of the type may be used.
+    pub fn bins(&self, packing: &Packing, bin_type: usize) -> u32 {
+        let usage = packing.types[bin_type].usage.iter().filter(|(_, each)| *each > 0.0);
+        let within = usage.map(|&(row, each)| ((self.limits[row] + Row::slack(packing.limits[row]) / 2.0) / each) as u32);
+        within.fold(self.supply[bin_type], u32::min)
+    }
+
+    /// How often the pattern can be used whole.
+    pub fn copies(&self, packing: &Packing, pattern: &Pattern) -> u32 {
+        let by_demand = pattern.items.iter().map(|(item, count)| self.demand[*item] / count).min();
+        by_demand.unwrap_or(0).min(self.bins(packing, pattern.bin_type))
+    }
+
+    pub fn take(&mut self, packing: &Packing, pattern: &Pattern, copies: u32) {
+        pattern.items.iter().for_each(|(item, count)| self.demand[*item] -= count * copies);
+        self.supply[pattern.bin_type] -= copies;
+        packing.types[pattern.bin_type].usage.iter().for_each(|(row, each)| self.limits[*row] -= each * f64::from(copies));
+    }
+
+    pub fn give_back(&mut self, packing: &Packing, pattern: &Pattern, copies: u32) {
+        pattern.items.iter().for_each(|(item, count)| self.demand[*item] += count * copies);
+        self.supply[pattern.bin_type] += copies;
+        packing.types[pattern.bin_type].usage.iter().for_each(|(row, each)| self.limits[*row] += each * f64::from(copies));
+    }
+
+    /// Uses the pattern up to `copies` times, the last ones trimmed to what is still wanted.
+    pub fn take_trimmed(&mut self, packing: &Packing, pattern: &Pattern, mut copies: u32, layout: &mut Layout) {
+        while copies > 0 {
+            let pattern = pattern.trimmed(&self.demand);
+            let whole = self.copies(packing, &pattern).min(copies);
+            if whole == 0 {
+                return;
+            }
+            self.take(packing, &pattern, whole);
+            layout.push((pattern, whole));
+            copies -= whole;
+        }
+    }
+
+    pub fn wanted(&self) -> Vec<usize> {
+        (0..self.demand.len()).filter(|item| self.demand[*item] > 0).collect()
+    }
+}
+
+impl Packing {
+    /// Packs the lots into the kept kinds, which are paid for, and into new ones.
+    pub fn for_search(problem: &Problem, lots: Vec<Lot>, kept: &[KindId]) -> Self {
+        let factor = tier_factor(problem);
+        let new = problem.kinds.iter().enumerate().filter(|(_, kind)| kind.is_new() && !kind.bound_only);
+        let new = new.map(|(id, kind)| (id, kind.cost * factor.powi(kind.tier as i32)));
+        let kinds: Vec<_> = kept.iter().map(|kind| (*kind, 0.0)).chain(new).collect();
+
+        let mut is_kept = FixedBitSet::with_capacity(problem.kinds.len());
+        is_kept.extend(kept.iter().copied());
+        let rows = problem.rows.iter().map(|row| Row {
+            limit: row.limit - row.terms.iter().filter(|(kind, _)| is_kept[*kind]).map(|(_, each)| each).sum::<f64>(),
+            terms: row.terms.iter().filter(|(kind, _)| problem.kinds[*kind].is_new()).copied().collect(),
+        });
+        let rows: Vec<Row> = rows.filter(|row| !row.terms.is_empty()).collect();
+        let mut packing = Self::new(problem, lots, &kinds, &rows);
+        packing.types.retain(|bin_type| !bin_type.takes.is_clear());
+        packing
+    }
+
+    /// Every plan that meets the goals ahead of cost as well as `standard` does is a solution of this packing,
+    /// once the kinds' `keeps` are counted. `cost_of` prices the kinds.
+    pub fn relaxed(problem: &Problem, standard: Option<&Score>, cost_of: impl Fn(KindId) -> f64) -> Self {
+        let classes = problem.classes.iter().enumerate();
+        let lots = classes.map(|(id, class)| Lot { parts: vec![(id, 1)], allowed: class.allowed.clone(), count: class.count });
+        let kinds: Vec<_> = (0..problem.kinds.len()).map(|kind| (kind, cost_of(kind))).collect();
+        let mut rows = problem.rows.clone();
+        for site in problem.sites.iter().filter(|site| site.kinds.len() > 1) {
+            let signs = [1.0].into_iter().chain((!site.removable).then_some(-1.0));
+            rows.extend(signs.map(|sign| Row { terms: site.kinds.iter().map(|kind| (*kind, sign)).collect(), limit: sign }));
+        }
+        let mut add_row = |limit: f64, each: &dyn Fn(KindId) -> f64| {
+            let terms: Vec<_> = (0..problem.kinds.len()).map(|kind| (kind, each(kind))).filter(|(_, each)| *each > 0.0).collect();
+            rows.extend((!terms.is_empty()).then_some(Row { terms, limit }));
+        };
+        if let Some(standard) = standard {
+            add_row(standard.stranded.into(), &|kind| problem.kinds[kind].strands.into());
+            for (tier, spent) in standard.spending.iter().enumerate().skip(1) {
+                add_row(spent + 1e-7, &|kind| if problem.kinds[kind].tier == tier { problem.kinds[kind].price } else { 0.0 });
+            }
+        }
+        Self::new(problem, lots.collect(), &kinds, &rows)
+    }
+
+    fn new(problem: &Problem, lots: Vec<Lot>, kinds: &[(KindId, f64)], rows: &[Row]) -> Self {
+        let mut usage = vec![Vec::new(); problem.kinds.len()];
+        for (index, row) in rows.iter().enumerate() {
+            row.terms.iter().for_each(|(kind, each)| usage[*kind].push((index, *each)));
+        }
+        let mut items: Vec<Item> = lots.iter().map(|lot| item(problem, lot)).collect();
+        let mut load = Load::new(problem.node_rules.len());
+        let mut types = Vec::new();
+        for &(id, cost) in kinds {
+            let kind = &problem.kinds[id];
+            load.reset(&kind.room, &kind.residents);
+            let mut takes = FixedBitSet::with_capacity(items.len());
+            takes.extend((0..items.len()).filter(|item| lots[*item].allowed[id] && load.fits(&items[*item].piece)));
+            let mut bin_type = BinType {
+                kind: id,
+                cost,
+                room: kind.room.clone(),
+                supply: kind.supply.unwrap_or(u32::MAX),
+                is_new: kind.is_new(),
+                takes,
+                residents: kind.residents.clone(),
+                usage: std::mem::take(&mut usage[id]),
+                binding: Vec::new(),
+            };
+            tighten(&mut bin_type, &items);
+            types.push(bin_type);
+        }
+        let types = undominated(types);
+
+        let dearest = types.iter().map(|bin_type| bin_type.cost).fold(1e-3, f64::max);
+        let ranks = problem.ranks();
+        let step = 1e5_f64.powf(1.0 / ranks as f64).min(200.0);
+        for item in &mut items {
+            let pods: u32 = item.parts.iter().map(|(_, count)| count).sum();
+            item.penalty = 20.0 * dearest * f64::from(pods) * step.powi((ranks - 1 - item.rank) as i32);
+        }
+        Self { items, types, limits: rows.iter().map(|row| row.limit).collect(), rules: problem.node_rules.len() }
+    }
+
+    pub fn stock(&self) -> Stock {
+        Stock {
+            demand: self.items.iter().map(|item| item.count).collect(),
+            supply: self.types.iter().map(|bin_type| bin_type.supply).collect(),
+            limits: self.limits.clone(),
+        }
+    }
+
+    pub fn stock_after(&self, layout: &Layout) -> Stock {
+        let mut stock = self.stock();
+        layout.iter().for_each(|(pattern, copies)| stock.take(self, pattern, *copies));
+        stock
+    }
+
+    pub fn cost(&self, layout: &[(Pattern, u32)]) -> f64 {
+        layout.iter().map(|(pattern, copies)| self.types[pattern.bin_type].cost * f64::from(*copies)).sum()
+    }
+
+    pub fn penalty(&self, demand: &[u32], among: &[usize]) -> f64 {
+        among.iter().map(|item| self.items[*item].penalty * f64::from(demand[*item])).sum()
+    }
+
+    /// Cost with the penalties for what is left out.
+    pub fn loss(&self, layout: &Layout) -> f64 {
+        let stock = self.stock_after(layout);
+        self.cost(layout) + self.penalty(&stock.demand, &stock.wanted())
+    }
+
+    /// Leaves `load` holding the items, if they fit.
+    pub fn holds(&self, load: &mut Load, bin_type: usize, items: &[(usize, u32)]) -> bool {
+        let bin_type = &self.types[bin_type];
+        load.reset(&bin_type.room, &bin_type.residents);
+        items.iter().all(|(item, _)| bin_type.takes[*item])
+            && load.try_add(items.iter().map(|(item, count)| (&self.items[*item].piece, *count)))
+    }
+
+    pub fn solution(&self, layout: &Layout, kept: &[KindId]) -> Solution {
+        let mut bins: Vec<Bin> = Vec::new();
+        for (pattern, copies) in layout {
+            let parts = pattern.items.iter().flat_map(|&(item, n)| self.items[item].parts.iter().map(move |(class, each)| (*class, each * n)));
+            bins.push(Bin { kind: self.types[pattern.bin_type].kind, pods: summed(parts), copies: *copies });
+        }
+        let used: FixedBitSet = bins.iter().map(|bin| bin.kind).collect();
+        bins.extend(kept.iter().filter(|kind| !used.contains(**kind)).map(|&kind| Bin { kind, pods: Vec::new(), copies: 1 }));
+        Solution { bins }
+    }
+}
+
+/// How much dearer the search takes each tier to be than the one below.
+pub fn tier_factor(problem: &Problem) -> f64 {
+    1e5_f64.powf(1.0 / problem.tiers() as f64).clamp(4.0, 200.0)
+}
+
+fn item(problem: &Problem, lot: &Lot) -> Item {
+    let mut piece = Piece::default();
+    lot.parts.iter().for_each(|(class, count)| piece.absorb(&problem.classes[*class].piece, *count));
+    let rank = lot.parts.iter().map(|(class, _)| problem.classes[*class].rank).min().unwrap_or(0);
+    Item { parts: lot.parts.clone(), count: lot.count, piece, rank, penalty: 0.0 }
+}
+
+/// Takes away room that no load could use, which strengthens both bounds and dominance.
+fn tighten(bin_type: &mut BinType, items: &[Item]) {
+    let dimensions = bin_type.room.len();
+    let (mut step, mut total) = (vec![0; dimensions], vec![0_f64; dimensions]);
+    // The most of one dimension that can come with the whole of another.
+    let mut ratio = vec![0_f64; dimensions * dimensions];
+    let mut is_shared = vec![false; dimensions];
+    for item in bin_type.takes.ones().map(|item| &items[item]) {
+        item.piece.shared_dimensions().for_each(|dimension| is_shared[dimension] = true);
+        for (dimension, &size) in item.piece.size.iter().enumerate().filter(|(_, size)| **size > 0) {
+            if step[dimension] != 1 {
+                step[dimension] = gcd(size, step[dimension]);
+            }
+            total[dimension] += size as f64 * f64::from(item.count);
+            for (other, &with) in item.piece.size.iter().enumerate() {
+                let most = &mut ratio[dimension * dimensions + other];
+                *most = most.max(size as f64 / with as f64);
+            }
+        }
+    }
+    for dimension in (0..dimensions).filter(|dimension| !is_shared[*dimension] && step[*dimension] > 0) {
+        bin_type.room[dimension] -= bin_type.room[dimension] % step[dimension];
+    }
+    for dimension in (0..dimensions).filter(|dimension| !is_shared[*dimension]) {
+        let others = (0..dimensions).filter(|other| *other != dimension && (*other > dimension || bin_type.binding.contains(other)));
+        let reach = others.map(|other| ratio[dimension * dimensions + other] * bin_type.room[other] as f64).fold(total[dimension], f64::min);
+        if reach * (1.0 + 1e-12) <= bin_type.room[dimension] as f64 {
+            bin_type.room[dimension] = bin_type.room[dimension].min((reach * (1.0 + 1e-12)).ceil() as i64);
+        } else if bin_type.room[dimension] < UNLIMITED / 2 {
+            bin_type.binding.push(dimension);
+        }
+    }
+    bin_type.binding.extend((0..dimensions).filter(|dimension| is_shared[*dimension] && bin_type.room[*dimension] > 0));
+}
+
+pub fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+fn undominated(types: Vec<BinType>) -> Vec<BinType> {
+    let (mut new, mut kept): (Vec<_>, Vec<_>) = types.into_iter().partition(|bin_type| bin_type.is_new);
+    let bulk = |bin_type: &BinType| bin_type.room.iter().map(|room| (*room as f64).ln_1p()).sum::<f64>();
+    new.sort_by(|a, b| a.cost.total_cmp(&b.cost).then(b.takes.count_ones(..).cmp(&a.takes.count_ones(..))).then(bulk(b).total_cmp(&bulk(a))));
+    let existing = kept.len();
+    for candidate in new.into_iter().filter(|bin_type| !bin_type.takes.is_clear()) {
+        let usage = |row: usize| candidate.usage.iter().find(|(id, _)| *id == row).map_or(0.0, |(_, each)| *each);
+        let dominates = |other: &BinType| {
+            other.supply == u32::MAX
+                && other.room.iter().zip(&candidate.room).all(|(more, less)| more >= less)
+                && other.residents == candidate.residents
+                && other.usage.iter().all(|(row, each)| *each <= usage(*row))
+                && candidate.takes.is_subset(&other.takes)
+        };
+        if !kept[existing..].iter().any(dominates) {
+            kept.push(candidate);
+        }
+    }
+    kept
+}

@@ -1,0 +1,219 @@
+//! Improves one attempt in rounds on two threads: pattern generation on one, repacking on the other.
+//!
+//! The threads meet only between rounds, so their timing cannot change the result.
+
+use rand::{RngExt, SeedableRng};
+
+use super::columns::{self, Master};
+use super::effort::{Effort, MILLI};
+use super::packing::{Layout, Packing, Pattern};
+use super::search::{Attempt, Search};
+use super::sequential::Packer;
+use super::{Rng, in_parallel, repack};
+use crate::problem::{COST_TOLERANCE, NodeTest};
+
+const FIRST_ROUND: i64 = 8 * MILLI;
+const LONGEST_ROUND: i64 = 250 * MILLI;
+/// Rounds in a row that gain less than `NOTABLE` of the cost, after which the search has stalled.
+const PATIENCE: usize = 4;
+const NOTABLE: f64 = 1e-4;
+
+struct Worker<'a> {
+    packer: Packer<'a>,
+    rng: Rng,
+    values: Vec<f64>,
+    best: Layout,
+    loss: f64,
+    /// A loss that would end the search.
+    target: f64,
+    /// Whether whole passes still find better layouts than repacking has.
+    passes_pay: bool,
+}
+
+impl<'a> Worker<'a> {
+    fn new(attempt: &'a Attempt, seed: u64) -> Self {
+        Self {
+            packer: Packer::new(&attempt.packing),
+            rng: Rng::seed_from_u64(seed),
+            values: attempt.values.clone(),
+            best: attempt.layout.clone(),
+            loss: attempt.packing.loss(&attempt.layout),
+            target: 0.0,
+            passes_pay: true,
+        }
+    }
+
+    fn consider(&mut self, layout: Layout) -> bool {
+        let loss = self.packer.packing.loss(&layout);
+        let is_better = loss < self.loss - COST_TOLERANCE;
+        if loss <= self.loss + COST_TOLERANCE {
+            (self.best, self.loss) = (layout, loss);
+        }
+        is_better
+    }
+
+    fn is_content(&self) -> bool {
+        self.loss <= self.target
+    }
+
+    fn repack(&mut self, worth: &[f64], share_for_passes: f64, effort: &mut Effort<'_>) {
+        let stock = self.packer.packing.stock();
+        let share = if self.passes_pay { share_for_passes } else { share_for_passes / 2.0 };
+        if share > 0.0 {
+            let steps = (effort.left() as f64 * share) as i64;
+            let layout = effort.share(steps, |effort| self.packer.pack(&stock, &mut self.values, 200, &mut self.rng, effort));
+            self.passes_pay = self.consider(layout);
+        }
+        let layout = repack::improve(&mut self.packer, &self.best, worth, self.target, &mut self.rng, effort);
+        self.consider(layout);
+    }
+
+    /// Packs what the fixed bins leave, then repacks the whole for a while.
+    fn complete(&mut self, mut layout: Layout, worth: &[f64], effort: &mut Effort<'_>) {
+        let stock = self.packer.packing.stock_after(&layout);
+        layout.extend(self.packer.pack(&stock, &mut worth.to_vec(), 6, &mut self.rng, effort));
+        let steps = (layout.len() as i64 * MILLI / 10).max(2 * MILLI);
+        let layout = effort.share(steps, |effort| repack::improve(&mut self.packer, &layout, worth, self.target, &mut self.rng, effort));
+        self.consider(layout);
+    }
+}
+
+/// Pattern generation, which takes several rounds: converge, bound, round down, then dive and close by turns.
+struct Generator<'a> {
+    packing: &'a Packing,
+    root: Master<'a>,
+    tolerance: f64,
+    converged: bool,
+    /// Whether its bound is wanted, and how many times it has been worked out.
+    proofs: Option<usize>,
+    bound: f64,
+    dive: Option<(Master<'a>, Layout)>,
+    turn: usize,
+    found: Vec<Pattern>,
+}
+
+impl<'a> Generator<'a> {
+    fn new(packing: &'a Packing, layout: &Layout, gap: f64, proves: bool) -> Self {
+        Self {
+            packing,
+            root: Master::new(packing, layout.iter().map(|(pattern, _)| pattern.clone())),
+            tolerance: (gap / 10.0).clamp(1e-6, 5e-4),
+            converged: false,
+            proofs: proves.then_some(0),
+            bound: 0.0,
+            dive: None,
+            turn: 0,
+            found: Vec::new(),
+        }
+    }
+
+    /// Returns whether the LP has converged and its bound is as good as it will get.
+    fn settle(&mut self, packer: &mut Packer<'_>, effort: &mut Effort<'_>) -> bool {
+        while !effort.is_spent() {
+            self.converged = self.converged || self.root.converge(packer, self.tolerance, effort);
+            let Some(proofs) = self.proofs.filter(|_| self.converged) else { break };
+            let nodes = (400_000 / self.packing.types.len().max(1)).clamp(5_000, 200_000);
+            let (bound, found_better) = self.root.bound(packer, nodes, effort);
+            self.bound = self.bound.max(bound);
+            let is_loose = found_better && proofs < 8 && self.bound < self.root.objective() * (1.0 - 2.0 * self.tolerance);
+            (self.proofs, self.converged) = (is_loose.then_some(proofs + 1), !is_loose);
+        }
+        self.converged && self.proofs.is_none()
+    }
+
+    fn work(&mut self, worker: &mut Worker<'_>, worth: &[f64], grain: f64, effort: &mut Effort<'_>) {
+        let settled = self.settle(&mut worker.packer, effort);
+        let duals: Vec<f64> = self.root.values().iter().zip(worth).map(|(dual, worth)| dual + 0.02 * worth).collect();
+        if self.turn == 0 {
+            worker.complete(self.root.rounded_down().0, &duals, &mut Effort::new(effort.clock, 20 * MILLI));
+            self.turn += usize::from(settled);
+        }
+        while settled && !effort.is_spent() && !worker.is_content() {
+            let promising = || self.root.promising(6 * self.packing.items.len() + 100);
+            if self.dive.is_none() && self.turn % 4 == 2 && self.packing.items.len() <= 60 {
+                let patterns = promising().into_iter().chain(self.found.drain(..)).collect();
+                Master::close(self.packing, patterns, &worker.best, effort).into_iter().for_each(|layout| _ = worker.consider(layout));
+            } else {
+                let (mut master, mut layout) = self.dive.take().unwrap_or_else(|| (Master::new(self.packing, promising()), Layout::new()));
+                if master.converge(&mut worker.packer, self.tolerance, effort) {
+                    let cutoff = worker.loss - grain * 0.999 - self.packing.cost(&layout);
+                    layout.extend(master.dive(&mut worker.packer, cutoff, self.tolerance, &mut worker.rng, effort));
+                }
+                if effort.is_spent() && !effort.is_late() {
+                    self.dive = Some((master, layout));
+                    return;
+                }
+                worker.complete(layout, &duals, effort);
+                self.found.extend(master.promising(2 * self.packing.items.len() + 20));
+                self.found.drain(..self.found.len().saturating_sub(2_000));
+            }
+            self.turn += 1;
+        }
+    }
+}
+
+impl Search<'_> {
+    pub fn polish(&mut self, attempt: &mut Attempt, effort: &mut Effort<'_>) {
+        if attempt.packing.items.is_empty() {
+            return;
+        }
+        let layout = self.improved_layout(attempt, effort);
+        let mut packer = Packer::new(&attempt.packing);
+        attempt.layout = repack::tidy(&mut packer, &layout, &mut Effort::new(self.clock, 20 * MILLI));
+        attempt.score = self.offer_layout(&attempt.packing, &attempt.layout, &attempt.kept);
+    }
+
+    /// Whether the attempt's packing is the whole problem, so that a bound on it is a bound on all.
+    fn is_plain(&self) -> bool {
+        let problem = self.problem;
+        let has_affinity = problem.node_rules.iter().any(|rule| matches!(rule.test, NodeTest::Near { .. }));
+        problem.domain_rules.is_empty() && !has_affinity && !problem.has_choices() && problem.tiers() == 1 && !problem.is_narrowed()
+    }
+
+    fn improved_layout(&mut self, attempt: &Attempt, effort: &mut Effort<'_>) -> Layout {
+        let (packing, clock, gap, is_plain) = (&attempt.packing, self.clock, self.settings.gap, self.is_plain());
+        let worth = &super::sequential::first_values(packing, &self.guide.values);
+        let (mut near, mut far) = (Worker::new(attempt, self.rng.random()), Worker::new(attempt, self.rng.random()));
+        let mut generator = columns::suits(packing).then(|| Generator::new(packing, &attempt.layout, gap, is_plain));
+        let relaxed = (!is_plain && !self.problem.has_choices() && self.score.places_everything()).then(|| self.relaxed());
+        let mut prover = relaxed.as_ref().filter(|relaxed| columns::suits(relaxed)).map(|relaxed| {
+            (Generator::new(relaxed, &Layout::new(), gap, true), Packer::new(relaxed), self.score.clone())
+        });
+        let paid: f64 = attempt.kept.iter().map(|kind| self.problem.kinds[*kind].price).sum();
+        let (mut steps, mut idle_rounds, grain) = (FIRST_ROUND, 0, self.grain);
+        while !self.is_done() && !effort.is_spent() && (idle_rounds < PATIENCE || gap == 0.0) && near.loss > 0.0 {
+            let before = near.loss - self.bound;
+            (near.target, far.target) = (self.target() - paid, self.target() - paid);
+            let granted = steps.min(effort.left());
+            let here = || {
+                let effort = &mut Effort::new(clock, granted);
+                if let Some((prover, packer, _)) = &mut prover {
+                    effort.share(granted / 2, |effort| prover.settle(packer, effort));
+                }
+                match &mut generator {
+                    Some(generator) => generator.work(&mut near, worth, grain, effort),
+                    None => near.repack(worth, 0.0, effort),
+                }
+            };
+            in_parallel(here, || far.repack(worth, 0.6, &mut Effort::new(clock, granted)));
+            effort.spend(granted as usize);
+
+            near.consider(far.best.clone());
+            if near.loss < far.loss - COST_TOLERANCE {
+                far.consider(near.best.clone());
+            }
+            self.offer_layout(packing, &near.best, &attempt.kept);
+            self.tailor_bound();
+            let proved = prover.as_ref().filter(|(.., standard)| standard.spending[1..] == self.score.spending[1..]);
+            let bounds = generator.iter().chain(proved.map(|(prover, ..)| prover)).map(|generator| generator.bound);
+            if self.score.places_everything() {
+                self.raise_bound(bounds.fold(0.0, f64::max));
+            }
+            let is_converging = generator.as_ref().is_some_and(|generator| generator.turn <= 1);
+            let gained = before - (near.loss - self.bound) > NOTABLE * near.loss;
+            idle_rounds = if gained || is_converging { 0 } else { idle_rounds + usize::from(steps >= LONGEST_ROUND / 4) };
+            steps = (steps * 2).min(LONGEST_ROUND);
+        }
+        near.best
+    }
+}

@@ -1,0 +1,80 @@
+//! Which pods may be evicted and which nodes removed.
+
+use super::Audit;
+use super::hosts::EndState;
+use crate::snapshot::{Node, Phase, Reason};
+
+impl Audit<'_> {
+    pub fn disruption(&mut self, state: &EndState<'_>) {
+        let snapshot = self.snapshot;
+        for &id in &state.evicted {
+            let pod = &snapshot.pods[id];
+            let Some(home) = pod.node.filter(|_| pod.is_movable()) else {
+                self.fault(format!("{} is evicted, but is no running workload pod", pod.key));
+                continue;
+            };
+            let (node, removal) = (&snapshot.nodes[home], state.removed.get(&home));
+            let is_placed = || self.plan.unschedulable.iter().all(|entry| entry.pod != pod.key);
+            let problem = match removal {
+                Some(why) if why.is_forced() => None,
+                None if !self.lacks_room_for_daemons(node) => Some("its node stays and no DaemonSet needs the room".into()),
+                _ if !is_placed() => Some("it gets no new place".into()),
+                _ if node.protected || snapshot.paused => Some("its node must not be disturbed".into()),
+                // The step's own evictions may have used up a budget for now.
+                Some(_) if node.leaving.is_some() && pod.has_controller && !pod.protected => None,
+                _ => snapshot.eviction_objection(id).map(|objection| format!("it {objection}")),
+            };
+            problem.into_iter().for_each(|problem: String| self.fault(format!("{} is evicted, but {problem}", pod.key)));
+        }
+        for host in &state.hosts {
+            for &pod in host.added.iter().filter(|pod| state.evicted.contains(pod) && snapshot.pods[**pod].node == host.node) {
+                self.misplaced(pod, host, "it is evicted and put back");
+            }
+        }
+        for (&id, &why) in &state.removed {
+            let node = &snapshot.nodes[id];
+            let stays = node.pods.iter().any(|pod| snapshot.pods[*pod].is_movable() && !state.evicted.contains(pod));
+            if let Some(problem) = self.removal_fault(node, why).or(stays.then_some("a pod of it is not evicted")) {
+                self.fault(format!("{} is removed as {why}, but {problem}", node.name));
+            }
+        }
+        for budget in snapshot.allowances.iter().filter(|_| !self.options.ignore_budgets) {
+            let removed = state.removed.iter().map(|(node, why)| (&snapshot.nodes[*node], *why));
+            if removed.filter(|(node, why)| node.pool == Some(budget.pool) && node.leaving.is_none() && budget.counts(*why)).count() > budget.nodes {
+                self.findings.push(super::Finding { pod: None, message: format!("NodePool {} is over its disruption budget", snapshot.pools[budget.pool].name) });
+            }
+        }
+    }
+
+    fn removal_fault(&self, node: &Node, why: Reason) -> Option<&'static str> {
+        let snapshot = self.snapshot;
+        let Some(pool) = node.pool.map(|pool| &snapshot.pools[pool]) else { return Some("no NodePool owns it") };
+        let pods = || node.pods.iter().map(|pod| &snapshot.pods[*pod]).filter(|pod| pod.phase == Phase::Bound);
+        let policy = &pool.object.spec.disruption;
+        let is_true = node.leaving == Some(why)
+            || match why {
+                Reason::Empty => !pods().any(|pod| pod.is_movable()),
+                Reason::Underutilized => policy.consolidation_policy != "WhenEmpty",
+                Reason::DaemonSetDoesNotFit => self.lacks_room_for_daemons(node),
+                Reason::ScaledDown => pool.replicas().is_some(),
+                _ => node.upkeep == Some(why),
+            };
+        let never = policy.consolidate_after.as_ref().is_some_and(|period| period.length().is_none());
+        if !is_true {
+            Some("that does not apply to it")
+        } else if !why.is_forced() && (node.protected || snapshot.paused || pods().any(|pod| pod.protected)) {
+            Some("it must not be disturbed")
+        } else {
+            (why.saves_money() && (!self.options.consolidate || (never && node.leaving.is_none()))).then_some("consolidation is off")
+        }
+    }
+
+    fn lacks_room_for_daemons(&self, node: &Node) -> bool {
+        let snapshot = self.snapshot;
+        let room = snapshot.room_on(node);
+        let taken: Vec<_> = node.pods.iter().flat_map(|pod| &snapshot.template_of(*pod).ports).collect();
+        snapshot.absent_daemons(node).map(|template| &snapshot.templates[template]).any(|daemon| {
+            daemon.requests.iter().any(|(name, _)| room.get(name) < 0) || daemon.ports.iter().any(|port| taken.iter().any(|other| port.clashes(other)))
+        })
+    }
+}
