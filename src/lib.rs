@@ -7,6 +7,8 @@
 mod api;
 mod catalog;
 mod cli;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod compare;
 mod explain;
 mod formulate;

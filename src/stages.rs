@@ -15,7 +15,11 @@ pub struct Formulated(Formulation);
 pub fn read(manifests: &str) -> anyhow::Result<Read> {
     let mut input = Input::default();
     input.read("benchmark", manifests.as_bytes())?;
-    Ok(Read(Snapshot::new(&input.objects, Arc::new(Catalog::built_in()), &Assumptions::at(jiff::Timestamp::UNIX_EPOCH))?))
+    Ok(Read(Snapshot::new(
+        &input.objects,
+        Arc::new(Catalog::built_in()),
+        &Assumptions::at(jiff::Timestamp::UNIX_EPOCH),
+    )?))
 }
 
 impl Read {
@@ -27,7 +31,9 @@ impl Read {
 impl Formulated {
     /// Dollars an hour.
     pub fn solve(&self) -> f64 {
-        solve::solve(&self.0.problem, Settings { gap: Options::default().gap, seed: 0, will_relax: false }, &Unhurried).score.price
+        solve::solve(&self.0.problem, Settings { gap: Options::default().gap, seed: 0, will_relax: false }, &Unhurried)
+            .score
+            .price
     }
 
     pub fn greedy(&self) -> f64 {

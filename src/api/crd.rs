@@ -24,7 +24,13 @@ pub fn definitions() -> Vec<Value> {
     ]
 }
 
-fn definition<T: JsonSchema>(group: &str, version: &str, kind: &str, plural: &str, columns: &[(&str, String)]) -> Value {
+fn definition<T: JsonSchema>(
+    group: &str,
+    version: &str,
+    kind: &str,
+    plural: &str,
+    columns: &[(&str, String)],
+) -> Value {
     let settings = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
     make_structural(&mut schema);

@@ -139,7 +139,8 @@ section! {
 impl ClassReference {
     /// Whether it names an EC2NodeClass, and not another provider's class such as EKS Auto Mode's.
     pub fn is_ec2(&self) -> bool {
-        (self.group.is_empty() || self.group == "karpenter.k8s.aws") && (self.kind.is_empty() || self.kind == "EC2NodeClass")
+        (self.group.is_empty() || self.group == "karpenter.k8s.aws")
+            && (self.kind.is_empty() || self.kind == "EC2NodeClass")
     }
 }
 

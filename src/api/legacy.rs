@@ -76,7 +76,8 @@ impl Provisioner {
         blueprint.spec.node_class_ref.name = class.as_ref().map_or(spec.provider_ref.name, |c| c.metadata.name.clone());
         if !spec.consolidation.enabled.0 {
             pool.spec.disruption.consolidation_policy = "WhenEmpty".into();
-            pool.spec.disruption.consolidate_after = Some(spec.ttl_seconds_after_empty.map_or(Period::never(), seconds));
+            pool.spec.disruption.consolidate_after =
+                Some(spec.ttl_seconds_after_empty.map_or(Period::never(), seconds));
         }
         pool.spec.limits = spec.limits.resources;
         pool.spec.weight = spec.weight;

@@ -57,6 +57,7 @@ section! {
         r#type: Text,
         status: Text,
         reason: Text,
+        message: Text,
         #[schemars(with = "Text")]
         last_transition_time: Option<Timestamp>,
     }
@@ -83,6 +84,8 @@ section! {
         key: Text,
         value: Text,
         effect: Text,
+        /// Kept only so that a patch of a node's taints gives it back.
+        time_added: Text,
     }
 
     #[derive(Eq, Hash, PartialOrd, Ord)]

@@ -50,6 +50,8 @@ pub const REMOVAL: &str = "dovetail/removal";
 pub const SPARED_UNTIL: &str = "dovetail/spared-until";
 pub const POOL_HASH: &str = "dovetail/nodepool-hash";
 pub const CLASS_HASH: &str = "dovetail/ec2nodeclass-hash";
+pub const GROUPS_HASH: &str = "dovetail/security-groups-hash";
+pub const IMAGES_HASH: &str = "dovetail/images-hash";
 /// On a Pod: nodes that would not take it although the plan said they would.
 pub const REFUSED_BY: &str = "dovetail/refused-by";
 /// On the `kube-system` Namespace.

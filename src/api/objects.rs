@@ -95,9 +95,18 @@ macro_rules! kinds {
                 $(if kind == $kind { self.$field.remove(key); })+
             }
 
-            /// Takes all objects of one kind from `other`, in place of its own.
-            pub fn replace_kind(&mut self, kind: &str, other: Objects) {
-                $(if kind == $kind { self.$field = other.$field; return; })+
+            pub fn retain(&mut self, kind: &str, keep: impl Fn(&Text, &Metadata) -> bool) {
+                $(if kind == $kind { self.$field.retain(|key, object| keep(key, &object.metadata)); })+
+            }
+
+            pub fn metadata(&self, kind: &str, key: &str) -> Option<&Metadata> {
+                $(if kind == $kind { return self.$field.get(key).map(|object| &object.metadata); })+
+                None
+            }
+
+            /// Shares every object with this one.
+            pub fn shallow_copy(&self) -> Self {
+                Self { $($field: self.$field.clone(),)+ ..Self::default() }
             }
 
             /// Every object as it would stand in a manifest.
@@ -194,7 +203,8 @@ fn drop_nulls(value: &mut Value) {
         Value::Object(fields) => {
             fields.retain(|_, field| !field.is_null());
             // In these, null is a label whose value is empty.
-            let others = fields.iter_mut().filter(|(key, _)| !["labels", "matchLabels", "nodeSelector"].contains(&key.as_str()));
+            let others =
+                fields.iter_mut().filter(|(key, _)| !["labels", "matchLabels", "nodeSelector"].contains(&key.as_str()));
             others.for_each(|(_, field)| drop_nulls(field));
         }
         _ => {}
@@ -222,6 +232,7 @@ impl Objects {
         share(&mut self.specs, &mut pod.spec.shared);
         share(&mut self.labels, &mut pod.metadata.labels);
         pod.status.conditions.retain(|condition| condition.r#type == "Ready" || condition.r#type == "PodScheduled");
+        pod.status.conditions.iter_mut().for_each(|condition| condition.message = Text::default());
         pod.status.conditions.shrink_to_fit();
         pod.metadata.owner_references.shrink_to_fit();
     }

@@ -129,7 +129,8 @@ impl Catalog {
             if kind.vcpus == 0 || kind.memory_mib == 0 {
                 return refuse("vcpus and memoryMiB must be above zero");
             }
-            let prices = kind.on_demand.iter().map(|price| ("onDemand", price)).chain(kind.spot.values().map(|p| ("spot", p)));
+            let prices =
+                kind.on_demand.iter().map(|price| ("onDemand", price)).chain(kind.spot.values().map(|p| ("spot", p)));
             if let Some((field, price)) = prices.into_iter().find(|(_, price)| !(0.0..DEAREST).contains(*price)) {
                 return refuse(&format!("{field}: {price} is not a price in dollars an hour"));
             }

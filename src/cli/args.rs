@@ -24,10 +24,25 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// The least severe logs to show: error, warn, info, debug or trace
-    #[arg(long, global = true, env = "LOG_LEVEL", default_value = "info", value_name = "LEVEL", help_heading = "Logging")]
+    #[arg(
+        long,
+        global = true,
+        env = "LOG_LEVEL",
+        default_value = "info",
+        value_name = "LEVEL",
+        help_heading = "Logging"
+    )]
     pub log_level: tracing::Level,
     /// How logs are written to standard error
-    #[arg(long, global = true, env = "LOG_FORMAT", value_enum, default_value_t, value_name = "FORMAT", help_heading = "Logging")]
+    #[arg(
+        long,
+        global = true,
+        env = "LOG_FORMAT",
+        value_enum,
+        default_value_t,
+        value_name = "FORMAT",
+        help_heading = "Logging"
+    )]
     pub log_format: LogFormat,
 }
 
@@ -314,6 +329,7 @@ impl PlanningArgs {
             respect_preferences: self.preference_policy == PreferencePolicy::Respect,
             max_spot_share: self.max_spot_share,
             consolidate: !self.no_consolidation,
+            seek_savings: true,
             ignore_budgets: false,
             min_saving: self.min_saving,
             min_node_age: self.min_node_age,
@@ -321,23 +337,37 @@ impl PlanningArgs {
     }
 
     pub fn assumptions(&self) -> Assumptions {
-        Assumptions { memory_overhead: self.vm_memory_overhead_percent, reserved_enis: self.reserved_enis, now: Timestamp::now() }
+        Assumptions {
+            memory_overhead: self.vm_memory_overhead_percent,
+            reserved_enis: self.reserved_enis,
+            now: Timestamp::now(),
+        }
     }
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
     const LONGEST: Duration = Duration::from_hours(24 * 3650);
-    crate::api::duration(text).map(|length| length.min(LONGEST)).ok_or_else(|| "write it with a unit, like 500ms, 10s or 1h30m".into())
+    crate::api::duration(text)
+        .map(|length| length.min(LONGEST))
+        .ok_or_else(|| "write it with a unit, like 500ms, 10s or 1h30m".into())
 }
 
 fn fraction(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or_else(|| "write a fraction from 0 to 1, like 0.05 for 5%".into())
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| "write a fraction from 0 to 1, like 0.05 for 5%".into())
 }
 
 fn dollars(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|amount| (0.0..1e6).contains(amount)).ok_or_else(|| "write dollars an hour, like 0.02".into())
+    text.parse()
+        .ok()
+        .filter(|amount| (0.0..1e6).contains(amount))
+        .ok_or_else(|| "write dollars an hour, like 0.02".into())
 }
 
 fn model_path(text: &str) -> Result<PathBuf, String> {
-    (text.ends_with(".lp") || text.ends_with(".mps")).then(|| text.into()).ok_or_else(|| "the name must end in .lp or .mps".into())
+    (text.ends_with(".lp") || text.ends_with(".mps"))
+        .then(|| text.into())
+        .ok_or_else(|| "the name must end in .lp or .mps".into())
 }

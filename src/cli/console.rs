@@ -17,7 +17,10 @@ use crate::solve::Clock;
 pub fn start_logging(level: tracing::Level, format: LogFormat) {
     // The libraries' own logs say little that their errors do not.
     let others = if level == tracing::Level::TRACE { "debug" } else { "off" };
-    let logger = tracing_subscriber::fmt().with_env_filter(format!("{others},dovetail={level}")).with_writer(std::io::stderr).with_target(false);
+    let logger = tracing_subscriber::fmt()
+        .with_env_filter(format!("{others},dovetail={level}"))
+        .with_writer(std::io::stderr)
+        .with_target(false);
     match format {
         LogFormat::Json => logger.json().flatten_event(true).init(),
         LogFormat::Text => logger.with_ansi(has_colour(&std::io::stderr())).init(),
@@ -25,7 +28,9 @@ pub fn start_logging(level: tracing::Level, format: LogFormat) {
 }
 
 fn has_colour(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && std::env::var("TERM").as_deref() != Ok("dumb")
+    stream.is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var("TERM").as_deref() != Ok("dumb")
 }
 
 pub fn terminal() -> Terminal {
@@ -49,7 +54,9 @@ pub fn print(text: &str) -> anyhow::Result<()> {
 pub fn print_as(output: Output, value: &impl Serialize, table: impl FnOnce() -> String) -> anyhow::Result<()> {
     match output {
         Output::Table => print(&table()),
-        Output::Json => emit(|out| serde_json::to_writer_pretty(&mut *out, value).map_err(Into::into).and_then(|()| writeln!(out))),
+        Output::Json => {
+            emit(|out| serde_json::to_writer_pretty(&mut *out, value).map_err(Into::into).and_then(|()| writeln!(out)))
+        }
         Output::Yaml => print(&serde_saphyr::to_string(value)?),
     }
 }
@@ -98,7 +105,9 @@ impl Deadline {
     /// Plans within the limit, and notes the time taken.
     pub fn plan(mut self, snapshot: &Snapshot, options: &Options) -> anyhow::Result<Planned> {
         // Writing the plan up and verifying it come after the search.
-        self.limit = self.limit.saturating_sub((self.limit / 25 + Duration::from_micros(2) * snapshot.pods.len() as u32).min(self.limit / 4));
+        self.limit = self.limit.saturating_sub(
+            (self.limit / 25 + Duration::from_micros(2) * snapshot.pods.len() as u32).min(self.limit / 4),
+        );
         let planned = plan::plan(snapshot, options, &self);
         if self.drawn.is_some() && self.start.elapsed() > QUIET_START {
             _ = write!(std::io::stderr(), "\r\x1b[K");
@@ -120,10 +129,18 @@ impl Clock for Deadline {
     fn report(&self, cost: f64, bound: f64) {
         let (elapsed, gap) = (self.start.elapsed(), percent(1.0 - bound.min(cost) / cost.max(1e-9), 2));
         tracing::trace!(?elapsed, cost, bound, "progress");
-        let Some(mut drawn) = self.drawn.as_ref().map(|drawn| drawn.lock().unwrap_or_else(PoisonError::into_inner)) else { return };
+        let Some(mut drawn) = self.drawn.as_ref().map(|drawn| drawn.lock().unwrap_or_else(PoisonError::into_inner))
+        else {
+            return;
+        };
         if elapsed > *drawn {
             *drawn = elapsed + Duration::from_millis(100);
-            _ = write!(std::io::stderr(), "\r\x1b[K{:.1} s: {} an hour, gap {gap}. Ctrl-C prints this plan.", elapsed.as_secs_f64(), price(cost));
+            _ = write!(
+                std::io::stderr(),
+                "\r\x1b[K{:.1} s: {} an hour, gap {gap}. Ctrl-C prints this plan.",
+                elapsed.as_secs_f64(),
+                price(cost)
+            );
         }
     }
 }

@@ -30,7 +30,9 @@ pub fn run() -> ExitCode {
             args::LogFormat::Json => tracing::error!("{error:#}"),
             args::LogFormat::Text => console::say("error", &format!("{error:#}")),
         }
-        let is_bad_input = error.chain().any(|cause| cause.is::<BadInput>() || cause.is::<InputError>() || cause.is::<SnapshotError>());
+        let is_bad_input = error
+            .chain()
+            .any(|cause| cause.is::<BadInput>() || cause.is::<InputError>() || cause.is::<SnapshotError>());
         ExitCode::from(if is_bad_input { 2 } else { 1 })
     })
 }
@@ -41,7 +43,8 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Explain(args) => planning::explain(&args)?,
         Command::Compare(args) => planning::compare(&args)?,
         Command::Crds => {
-            let documents = crate::api::crd::definitions().iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?;
+            let documents =
+                crate::api::crd::definitions().iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?;
             console::print(&documents.join("---\n"))?;
         }
         Command::Completions { shell } => {
@@ -54,10 +57,10 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-#[cfg(feature = "clusterx")]
+#[cfg(feature = "cluster")]
 use crate::cluster;
 
-#[cfg(not(feature = "clusterx"))]
+#[cfg(not(feature = "cluster"))]
 mod cluster {
     use super::BadInput;
     use super::args::{Command, KubeArgs};

@@ -17,7 +17,9 @@ use crate::snapshot::Snapshot;
 use crate::{explain, render, solve};
 
 pub fn read_catalog(path: &Path) -> anyhow::Result<Catalog> {
-    let refuse = |problem| BadInput(format!("{}: not a usable catalog: {problem}; `dovetail catalog` writes one", path.display()));
+    let refuse = |problem| {
+        BadInput(format!("{}: not a usable catalog: {problem}; `dovetail catalog` writes one", path.display()))
+    };
     Ok(Catalog::parse(&input::read_text(path)?).map_err(refuse)?)
 }
 
@@ -29,8 +31,13 @@ fn observe(source: &SourceArgs, planning: &PlanningArgs) -> anyhow::Result<Snaps
         (Input::default(), given.unwrap_or_else(Catalog::built_in))
     };
     input.read_paths(&source.paths)?;
-    if !source.paths.is_empty() && !source.cluster && (source.kube.context.is_some() || source.kube.kubeconfig.is_some()) {
-        input.warnings.push("--kubeconfig and --context are not used, since -f reads only files; add --cluster to read both".into());
+    if !source.paths.is_empty()
+        && !source.cluster
+        && (source.kube.context.is_some() || source.kube.kubeconfig.is_some())
+    {
+        input.warnings.push(
+            "--kubeconfig and --context are not used, since -f reads only files; add --cluster to read both".into(),
+        );
     }
     let mut snapshot = Snapshot::new(&input.objects, Arc::new(catalog), &planning.assumptions())?;
     snapshot.warnings.splice(..0, input.warnings);
@@ -48,10 +55,15 @@ pub fn plan(args: &PlanArgs) -> anyhow::Result<ExitCode> {
     console::warn_all(&plan.warnings);
     console::print_plan(args.output, &snapshot, plan)?;
     if let Some(path) = &args.report {
-        std::fs::write(path, render::report(&snapshot, plan)).with_context(|| format!("cannot write the report to {}", path.display()))?;
+        std::fs::write(path, render::report(&snapshot, plan))
+            .with_context(|| format!("cannot write the report to {}", path.display()))?;
     }
     exported?;
-    Ok(if args.fail_on_unschedulable && !plan.unschedulable.is_empty() { PODS_LEFT_OUT.into() } else { ExitCode::SUCCESS })
+    Ok(if args.fail_on_unschedulable && !plan.unschedulable.is_empty() {
+        PODS_LEFT_OUT.into()
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 fn export(planned: &mut Planned, path: &Path) -> anyhow::Result<()> {
@@ -60,7 +72,9 @@ fn export(planned: &mut Planned, path: &Path) -> anyhow::Result<()> {
     let mut model = solve::export(&planned.round.formulation.problem, &planned.round.solved).with_context(failure)?;
     anyhow::ensure!(model.write(path), failure());
     if !model.is_exact {
-        planned.plan.warnings.push("the batch is too large for the exact model, so the exported one chooses among the plan's own loads".into());
+        planned.plan.warnings.push(
+            "the batch is too large for the exact model, so the exported one chooses among the plan's own loads".into(),
+        );
     }
     Ok(())
 }
@@ -71,12 +85,22 @@ pub fn explain(args: &ExplainArgs) -> anyhow::Result<()> {
         Some(pod) => {
             let plan = Deadline::interactive(args.planning.time_limit).plan(&snapshot, &args.planning.options())?.plan;
             let indent = |line: &str| if line.starts_with(' ') { "  " } else { "" };
-            explain::of_pod(&snapshot, &plan, pod).lines().map(|line| console::terminal().wrap(line.trim(), indent(line), indent(line))).collect()
+            explain::of_pod(&snapshot, &plan, pod)
+                .lines()
+                .map(|line| console::terminal().wrap(line.trim(), indent(line), indent(line)))
+                .collect()
         }
         None => explain::of_instance_type(&snapshot, subject).ok_or_else(|| {
             let name = subject.rsplit('/').next().unwrap_or(subject);
-            let similar = snapshot.pods.iter().find(|pod| pod.key.contains(name)).map(|pod| format!("; did you mean {}?", pod.key));
-            BadInput(format!("{subject} is neither a pod of the input, as NAMESPACE/POD, nor a type of the catalog{}", similar.unwrap_or_default()))
+            let similar = snapshot
+                .pods
+                .iter()
+                .find(|pod| pod.key.contains(name))
+                .map(|pod| format!("; did you mean {}?", pod.key));
+            BadInput(format!(
+                "{subject} is neither a pod of the input, as NAMESPACE/POD, nor a type of the catalog{}",
+                similar.unwrap_or_default()
+            ))
         })?,
     };
     console::warn_all(&snapshot.warnings);
@@ -89,13 +113,18 @@ pub fn compare(args: &CompareArgs) -> anyhow::Result<()> {
         console::say("warning", "--strategy is not used: compare runs both");
     }
     let catalog = Arc::new(planning.catalog.as_deref().map_or_else(|| Ok(Catalog::built_in()), read_catalog)?);
-    let planner = |snapshot: &Snapshot, options: &Options| Ok(Deadline::new(planning.time_limit, Arc::default()).plan(snapshot, options)?.plan);
-    let bench = compare::Bench { catalog, assumptions: planning.assumptions(), options: planning.options(), planner: &planner };
+    let planner = |snapshot: &Snapshot, options: &Options| {
+        Ok(Deadline::new(planning.time_limit, Arc::default()).plan(snapshot, options)?.plan)
+    };
+    let bench =
+        compare::Bench { catalog, assumptions: planning.assumptions(), options: planning.options(), planner: &planner };
     let mut comparison = Comparison::default();
     for path in &args.paths {
         let mut input = Input::default();
         input.read_paths(std::slice::from_ref(path))?;
-        comparison.inputs.push(bench.contest(&path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy(), &mut input)?);
+        comparison
+            .inputs
+            .push(bench.contest(&path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy(), &mut input)?);
         console::warn_all(&input.warnings);
     }
     if args.paths.is_empty() {

@@ -17,8 +17,7 @@ macro_rules! bundled {
     ($($name:literal)+) => { [$(($name, include_str!(concat!("../../bench-data/inputs/", $name, ".yaml")))),+] };
 }
 
-const BUNDLED: [(&str, &str); 10] =
-    bundled!("web-100" "web-2k" "web-2k-capped" "batch-10k" "batch-100k" "gpu-1k" "stateful-500" "daemonsets-1k" "spot-5k" "mixed-5k");
+const BUNDLED: [(&str, &str); 10] = bundled!("web-100" "web-2k" "web-2k-capped" "batch-10k" "batch-100k" "gpu-1k" "stateful-500" "daemonsets-1k" "spot-5k" "mixed-5k");
 
 pub struct Bench<'a> {
     pub catalog: Arc<Catalog>,
@@ -102,7 +101,13 @@ impl Bench<'_> {
             })
         };
         let (greedy, optimal) = (entry(Strategy::Greedy)?, entry(Strategy::Optimal)?);
-        Ok(Contest { name: name.into(), pods: snapshot.pods.len(), saving: saving(greedy.hourly_cost, optimal.hourly_cost), greedy, optimal })
+        Ok(Contest {
+            name: name.into(),
+            pods: snapshot.pods.len(),
+            saving: saving(greedy.hourly_cost, optimal.hourly_cost),
+            greedy,
+            optimal,
+        })
     }
 }
 
@@ -114,7 +119,11 @@ impl Default for Comparison {
 
 impl Comparison {
     pub fn table(&self) -> String {
-        let mut rows = vec![["INPUT", "PODS", "STRATEGY", "AN HOUR", "SAVING", "NODES", "CPU", "MEM", "LEFT", "BOUND", "GAP", "TIME"].map(String::from).to_vec()];
+        let mut rows = vec![
+            ["INPUT", "PODS", "STRATEGY", "AN HOUR", "SAVING", "NODES", "CPU", "MEM", "LEFT", "BOUND", "GAP", "TIME"]
+                .map(String::from)
+                .to_vec(),
+        ];
         for contest in &self.inputs {
             let lines = [
                 (contest.name.clone(), thousands(contest.pods), "greedy", &contest.greedy, String::new()),
@@ -122,17 +131,30 @@ impl Comparison {
             ];
             rows.extend(lines.map(|(name, pods, strategy, entry, saving)| {
                 let used = [entry.cpu_utilisation, entry.memory_utilisation].map(|share| percent(share, 0));
-                let proof = [entry.lower_bound.map(price), entry.gap.map(|gap| percent(gap, 2))].map(Option::unwrap_or_default);
+                let proof =
+                    [entry.lower_bound.map(price), entry.gap.map(|gap| percent(gap, 2))].map(Option::unwrap_or_default);
                 let head = [name, pods, strategy.into(), price(entry.hourly_cost), saving, thousands(entry.nodes)];
-                [&head[..], &used, &[thousands(entry.unschedulable)], &proof, &[format!("{:.2}s", entry.seconds)]].concat()
+                [&head[..], &used, &[thousands(entry.unschedulable)], &proof, &[format!("{:.2}s", entry.seconds)]]
+                    .concat()
             }));
         }
         let mut text = columns(rows, [1].into_iter().chain(3..12));
         if !self.replays.is_empty() {
-            let mut rows = vec![["REPLAY", "STRATEGY", "SPENT", "SAVING", "EVICTIONS", "LAST NODES"].map(String::from).to_vec()];
+            let mut rows =
+                vec![["REPLAY", "STRATEGY", "SPENT", "SAVING", "EVICTIONS", "LAST NODES"].map(String::from).to_vec()];
             for replay in &self.replays {
-                for (name, strategy, run, saving) in [(replay.name, "greedy", &replay.greedy, String::new()), ("", "optimal", &replay.optimal, percent(replay.saving, 1))] {
-                    rows.push(vec![name.into(), strategy.into(), money(run.dollars, 2), saving, thousands(run.evictions), thousands(run.nodes)]);
+                for (name, strategy, run, saving) in [
+                    (replay.name, "greedy", &replay.greedy, String::new()),
+                    ("", "optimal", &replay.optimal, percent(replay.saving, 1)),
+                ] {
+                    rows.push(vec![
+                        name.into(),
+                        strategy.into(),
+                        money(run.dollars, 2),
+                        saving,
+                        thousands(run.evictions),
+                        thousands(run.nodes),
+                    ]);
                 }
             }
             text += &format!("\n{}", columns(rows, 2..6));

@@ -59,7 +59,9 @@ impl Script {
         let shift = rng.random_range(-2.0..2.0);
         let at = |hour: usize| match self {
             Self::Arrivals => arrivals.iter().filter(|arrival| **arrival <= hour).count(),
-            Self::Day => (peak as f64 * (0.7 - 0.3 * ((hour as f64 + shift) / HOURS as f64 * std::f64::consts::TAU).cos())).ceil() as usize,
+            Self::Day => (peak as f64
+                * (0.7 - 0.3 * ((hour as f64 + shift) / HOURS as f64 * std::f64::consts::TAU).cos()))
+            .ceil() as usize,
         };
         (0..HOURS).map(at).collect()
     }
@@ -81,12 +83,19 @@ impl Bench<'_> {
                 schedule.push((service, script.replicas(peak as usize, &mut rng)));
             }
         }
-        let [greedy, optimal] = [Strategy::Greedy, Strategy::Optimal].map(|strategy| self.play(script, strategy, cluster.clone(), &schedule));
+        let [greedy, optimal] = [Strategy::Greedy, Strategy::Optimal]
+            .map(|strategy| self.play(script, strategy, cluster.clone(), &schedule));
         let (greedy, optimal) = (greedy?, optimal?);
         Ok(Replay { name: script.name(), saving: saving(greedy.dollars, optimal.dollars), greedy, optimal })
     }
 
-    fn play(&self, script: Script, strategy: Strategy, mut cluster: Objects, schedule: &[(Arc<Workload>, Vec<usize>)]) -> anyhow::Result<Run> {
+    fn play(
+        &self,
+        script: Script,
+        strategy: Strategy,
+        mut cluster: Objects,
+        schedule: &[(Arc<Workload>, Vec<usize>)],
+    ) -> anyhow::Result<Run> {
         let (options, mut run) = (Options { strategy, consolidate: true, ..self.options }, Run::default());
         let observe = |cluster: &Objects| Snapshot::new(cluster, self.catalog.clone(), &self.assumptions);
         for hour in 0..HOURS {
@@ -96,7 +105,11 @@ impl Bench<'_> {
             snapshot = observe(&cluster)?;
             let steps = if strategy == Strategy::Greedy { KARPENTER_STEPS } else { OWN_STEPS };
             for _ in 0..if script == Script::Day { steps } else { 0 } {
-                let step = if strategy == Strategy::Greedy { karpenter_step(&snapshot, &options) } else { Some((self.planner)(&snapshot, &options)?) };
+                let step = if strategy == Strategy::Greedy {
+                    karpenter_step(&snapshot, &options)
+                } else {
+                    Some((self.planner)(&snapshot, &options)?)
+                };
                 let Some(step) = step.filter(|step| !step.removals.is_empty()) else { break };
                 run.evictions += step.evictions.len();
                 carry_out(&mut cluster, &snapshot, &step);
@@ -119,9 +132,21 @@ fn scale(cluster: &mut Objects, service: &Workload, replicas: usize) {
             return;
         }
         if index < replicas && !cluster.pods.contains_key(&key) {
-            let owner = OwnerReference { kind: "ReplicaSet".into(), name: name.clone(), controller: Flag(true), ..OwnerReference::default() };
-            let metadata = Metadata { name: pod_name.into(), namespace: namespace.clone(), owner_references: vec![owner], ..service.spec.template.metadata.clone() };
-            cluster.insert(Object::Pod(api::Pod { metadata, spec: service.spec.template.spec.clone().into(), ..api::Pod::default() }.into()));
+            let owner = OwnerReference {
+                kind: "ReplicaSet".into(),
+                name: name.clone(),
+                controller: Flag(true),
+                ..OwnerReference::default()
+            };
+            let metadata = Metadata {
+                name: pod_name.into(),
+                namespace: namespace.clone(),
+                owner_references: vec![owner],
+                ..service.spec.template.metadata.clone()
+            };
+            cluster.insert(Object::Pod(
+                api::Pod { metadata, spec: service.spec.template.spec.clone().into(), ..api::Pod::default() }.into(),
+            ));
         }
     }
 }
@@ -133,9 +158,13 @@ pub fn carry_out(cluster: &mut Objects, snapshot: &Snapshot, plan: &Plan) {
         let Some(offering) = snapshot.offering_of(launch) else { continue };
         let mut labels = BTreeMap::clone(&launch.labels);
         labels.insert(names::HOSTNAME.into(), launch.name.clone());
-        let mut node = api::Node { metadata: Metadata { name: launch.name.clone(), labels: labels.into(), ..Metadata::default() }, ..api::Node::default() };
+        let mut node = api::Node {
+            metadata: Metadata { name: launch.name.clone(), labels: labels.into(), ..Metadata::default() },
+            ..api::Node::default()
+        };
         node.spec.taints = snapshot.pools[offering.pool].taints().to_vec();
-        (node.status.capacity, node.status.allocatable) = (offering.fitting.size.capacity.quantities(), offering.fitting.size.allocatable.quantities());
+        (node.status.capacity, node.status.allocatable) =
+            (offering.fitting.size.capacity.quantities(), offering.fitting.size.allocatable.quantities());
         cluster.insert(Object::Node(node.into()));
     }
     for (pod, node) in plan.placements() {

@@ -37,7 +37,11 @@ impl Miss {
 }
 
 /// Keeps those that pass, or gives `miss` of those that got this far.
-fn narrow<'o>(offerings: Vec<&'o Offering>, passes: impl Fn(&Offering) -> bool, miss: impl FnOnce(&[&'o Offering]) -> Miss) -> Result<Vec<&'o Offering>, Miss> {
+fn narrow<'o>(
+    offerings: Vec<&'o Offering>,
+    passes: impl Fn(&Offering) -> bool,
+    miss: impl FnOnce(&[&'o Offering]) -> Miss,
+) -> Result<Vec<&'o Offering>, Miss> {
     let passing: Vec<_> = offerings.iter().copied().filter(|offering| passes(offering)).collect();
     if passing.is_empty() { Err(miss(&offerings)) } else { Ok(passing) }
 }
@@ -46,7 +50,9 @@ impl<'a> Explainer<'a> {
     /// The miss, or else the cheapest offering that would take the pod by itself.
     pub(super) fn in_pool(&self, pod: PodId, pool: PoolId) -> Result<Miss, &'a Offering> {
         match self.suitable(pod, pool) {
-            Ok(offerings) => Err(offerings.iter().copied().min_by(|a, b| a.price.total_cmp(&b.price)).unwrap_or(offerings[0])),
+            Ok(offerings) => {
+                Err(offerings.iter().copied().min_by(|a, b| a.price.total_cmp(&b.price)).unwrap_or(offerings[0]))
+            }
             Err(miss) => Ok(miss),
         }
     }
@@ -55,61 +61,105 @@ impl<'a> Explainer<'a> {
         let snapshot = self.snapshot;
         let (pod, template, pool) = (&snapshot.pods[id], snapshot.template_of(id), &snapshot.pools[pool_id]);
         let name = &pool.name;
-        let mut offerings: Vec<&Offering> = snapshot.market.offerings.iter().filter(|offering| offering.pool == pool_id).collect();
+        let mut offerings: Vec<&Offering> =
+            snapshot.market.offerings.iter().filter(|offering| offering.pool == pool_id).collect();
         if offerings.is_empty() {
             let why = pool.unusable.clone().unwrap_or_else(|| snapshot.market.why_empty(pool));
-            let miss = Miss::new(Stage::Unusable, "NodePoolUnusable", format!("NodePool {name} launches nothing: {why}"));
-            let could_match = |rule: &Requirement| !names::is_custom(&rule.key) || pool.listed_values(&rule.key).into_iter().any(|v| rule.allows(Some(v))) || rule.allows(None);
-            let is_meant = template.clauses.iter().all(|clause| clause.0.iter().any(|term| term.0.iter().all(could_match)));
+            let miss =
+                Miss::new(Stage::Unusable, "NodePoolUnusable", format!("NodePool {name} launches nothing: {why}"));
+            let could_match = |rule: &Requirement| {
+                !names::is_custom(&rule.key)
+                    || pool.listed_values(&rule.key).into_iter().any(|v| rule.allows(Some(v)))
+                    || rule.allows(None)
+            };
+            let is_meant =
+                template.clauses.iter().all(|clause| clause.0.iter().any(|term| term.0.iter().all(could_match)));
             return Err(if is_meant { miss } else { Miss { stage: Stage::Labels, distance: f64::MAX, ..miss } });
         }
         let keys = template.spread.iter().map(|rule| &rule.key).chain(template.affinity.iter().map(|term| &term.key));
-        let present = keys.map(|key| Clause::from(Requirement { key: key.clone(), operator: crate::api::Operator::Exists, values: Vec::new() }));
+        let present = keys.map(|key| {
+            Clause::from(Requirement { key: key.clone(), operator: crate::api::Operator::Exists, values: Vec::new() })
+        });
         for (passed, clause) in template.clauses.iter().cloned().chain(present).enumerate() {
             let miss = |left: &[&Offering]| Miss { distance: -(passed as f64), ..label_miss(name, &clause, left) };
             offerings = narrow(offerings, |offering| clause.admits(&offering.labels), miss)?;
         }
         if let Some(taint) = repelling(pool.taints(), &template.tolerations) {
-            let message = format!("NodePool {name} has the taint {taint}, which the pod does not tolerate; add a toleration, or a NodePool without it");
+            let message = format!(
+                "NodePool {name} has the taint {taint}, which the pod does not tolerate; add a toleration, or a NodePool without it"
+            );
             return Err(Miss::new(Stage::Taints, "UntoleratedTaint", message));
         }
         for (claim, needs) in pod.volumes_when_placed() {
             let reach = || needs.clauses.iter().map(Clause::to_string).collect::<Vec<_>>().join(" and ");
-            offerings = narrow(offerings, |offering| admit(&needs.clauses, &offering.labels), |left| {
-                let message = format!("claim {claim} can be used only where {}, and NodePool {name} has nodes for the pod in {}", reach(), values(names::ZONE, left));
-                Miss::new(Stage::Volumes, "VolumeOutOfReach", message)
-            })?;
+            offerings = narrow(
+                offerings,
+                |offering| admit(&needs.clauses, &offering.labels),
+                |left| {
+                    let message = format!(
+                        "claim {claim} can be used only where {}, and NodePool {name} has nodes for the pod in {}",
+                        reach(),
+                        values(names::ZONE, left)
+                    );
+                    Miss::new(Stage::Volumes, "VolumeOutOfReach", message)
+                },
+            )?;
         }
         for port in &template.ports {
             let holder = |offering: &Offering| {
                 let mut sets = offering.fitting.daemon_sets.iter().map(|set| &snapshot.daemon_sets[*set]);
-                sets.find(|set| snapshot.templates[set.template].ports.iter().any(|taken| port.clashes(taken))).map(|set| set.key.clone())
+                sets.find(|set| snapshot.templates[set.template].ports.iter().any(|taken| port.clashes(taken)))
+                    .map(|set| set.key.clone())
             };
-            offerings = narrow(offerings, |offering| holder(offering).is_none(), |left| {
-                let set = holder(left[0]).unwrap_or_default();
-                Miss::new(Stage::Ports, "HostPortTaken", format!("{port} is held by DaemonSet {set} on every node of NodePool {name}; change either port"))
-            })?;
+            offerings = narrow(
+                offerings,
+                |offering| holder(offering).is_none(),
+                |left| {
+                    let set = holder(left[0]).unwrap_or_default();
+                    Miss::new(
+                        Stage::Ports,
+                        "HostPortTaken",
+                        format!(
+                            "{port} is held by DaemonSet {set} on every node of NodePool {name}; change either port"
+                        ),
+                    )
+                },
+            )?;
         }
         let needs = size::needs(snapshot, id);
-        offerings = narrow(offerings, |offering| size::lack(&needs, offering).is_none(), |left| size::nearest(snapshot, &needs, left))?;
-        if let Some((key, least)) = pool.min_values.iter().find(|(key, least)| distinct(key, &offerings).len() < *least) {
+        offerings = narrow(
+            offerings,
+            |offering| size::lack(&needs, offering).is_none(),
+            |left| size::nearest(snapshot, &needs, left),
+        )?;
+        if let Some((key, least)) = pool.min_values.iter().find(|(key, least)| distinct(key, &offerings).len() < *least)
+        {
             let found = distinct(key, &offerings).len();
-            let message = format!("NodePool {name} asks for {least} values of {key} (minValues), and the types that hold the pod have {found}; lower minValues");
+            let message = format!(
+                "NodePool {name} asks for {least} values of {key} (minValues), and the types that hold the pod have {found}; lower minValues"
+            );
             return Err(Miss::new(Stage::MinValues, "MinValuesNotMet", message));
         }
         if let Some(replicas) = pool.replicas() {
-            let message = format!("NodePool {name} is static at {replicas} nodes, which have no room for it; raise its replicas");
+            let message =
+                format!("NodePool {name} is static at {replicas} nodes, which have no room for it; raise its replicas");
             return Err(Miss::new(Stage::Limits, "NodePoolLimit", message));
         }
         for (resource, limit) in pool.limits.iter() {
             let used = self.used_of_limit(pool_id, resource);
             let takes = |offering: &Offering| usage_of(resource, &offering.fitting.size.capacity);
-            offerings = narrow(offerings, |offering| takes(offering) == 0 || takes(offering) <= limit - used, |left| {
-                let least = left.iter().map(|offering| takes(offering)).min().unwrap_or(0);
-                let [limit, used, least] = [limit, used, least].map(|amount| show(resource, amount));
-                let message = format!("NodePool {name} has a limit of {limit} {resource} with {used} used, and the smallest node for the pod takes {least}; raise the limit");
-                Miss::new(Stage::Limits, "NodePoolLimit", message)
-            })?;
+            offerings = narrow(
+                offerings,
+                |offering| takes(offering) == 0 || takes(offering) <= limit - used,
+                |left| {
+                    let least = left.iter().map(|offering| takes(offering)).min().unwrap_or(0);
+                    let [limit, used, least] = [limit, used, least].map(|amount| show(resource, amount));
+                    let message = format!(
+                        "NodePool {name} has a limit of {limit} {resource} with {used} used, and the smallest node for the pod takes {least}; raise the limit"
+                    );
+                    Miss::new(Stage::Limits, "NodePoolLimit", message)
+                },
+            )?;
         }
         Ok(offerings)
     }
@@ -117,8 +167,14 @@ impl<'a> Explainer<'a> {
     /// Once the plan is carried out.
     fn used_of_limit(&self, pool: PoolId, resource: &str) -> i64 {
         let (snapshot, plan) = (self.snapshot, self.plan);
-        let launched = plan.node_claims.iter().filter(|launch| launch.node_pool == snapshot.pools[pool].name).filter_map(|launch| snapshot.offering_of(launch));
-        let held = held_by(snapshot, pool, resource, |node| plan.removals.iter().any(|removal| removal.node == snapshot.nodes[node].name));
+        let launched = plan
+            .node_claims
+            .iter()
+            .filter(|launch| launch.node_pool == snapshot.pools[pool].name)
+            .filter_map(|launch| snapshot.offering_of(launch));
+        let held = held_by(snapshot, pool, resource, |node| {
+            plan.removals.iter().any(|removal| removal.node == snapshot.nodes[node].name)
+        });
         held + launched.map(|offering| usage_of(resource, &offering.fitting.size.capacity)).sum::<i64>()
     }
 
@@ -127,17 +183,24 @@ impl<'a> Explainer<'a> {
         let snapshot = self.snapshot;
         let (pod, template) = (&snapshot.pods[id], snapshot.template_of(id));
         let meant = snapshot.nodes.iter().filter(|node| {
-            !node.deleting && template.accepts(&node.labels, &node.taints) && pod.volumes_when_placed().all(|(_, needs)| admit(&needs.clauses, &node.labels))
+            !node.deleting
+                && template.accepts(&node.labels, &node.taints)
+                && pod.volumes_when_placed().all(|(_, needs)| admit(&needs.clauses, &node.labels))
         });
         let lacks = meant.map(|node| {
             let mut room = snapshot.room_on(node);
             self.added.get(&node.name).into_iter().for_each(|added| room.add_times(added, -1));
             (node, size::shortfall(&template.requests, &room))
         });
-        match lacks.min_by_key(|(_, lack)| lack.map(|(name, short)| short.saturating_mul(1000) / template.requests.get(name)))? {
+        match lacks.min_by_key(|(_, lack)| {
+            lack.map(|(name, short)| short.saturating_mul(1000) / template.requests.get(name))
+        })? {
             (node, Some((resource, short))) => {
                 let lack = size::amount_of(resource, short);
-                let message = format!("no NodePool launches a node that suits it, and the nearest existing one, {}, is short by {lack}", node.name);
+                let message = format!(
+                    "no NodePool launches a node that suits it, and the nearest existing one, {}, is short by {lack}",
+                    node.name
+                );
                 Some(Miss::new(Stage::Size, &size::reason(resource), message))
             }
             (_, None) => Some(self.between_pods(id)),
@@ -152,10 +215,22 @@ impl<'a> Explainer<'a> {
         let is_matched = |term: &&PodTerm| !snapshot.templates.matching(&term.query).is_empty();
         let describe = |term: &PodTerm| format!("{} with pods that match {}", term.key, term.query.selector);
         let others = snapshot.templates.all().iter().flat_map(|other| &other.anti_affinity);
-        let shunning = template.anti_affinity.iter().filter(is_matched).chain(others.filter(|term| snapshot.templates.matches(&term.query, pod.template)));
+        let shunning = template
+            .anti_affinity
+            .iter()
+            .filter(is_matched)
+            .chain(others.filter(|term| snapshot.templates.matches(&term.query, pod.template)));
         let (by_node, by_domain): (Vec<_>, Vec<_>) = shunning.partition(|term| term.key == names::HOSTNAME);
         let spread = template.spread.iter().max_by_key(|rule| rule.key != names::HOSTNAME);
-        let apart = |term: &PodTerm| miss("PodAntiAffinity", format!("an anti-affinity forbids sharing a {}, and every one that it can use has such a pod; make the rule preferred, or add a domain", describe(term)));
+        let apart = |term: &PodTerm| {
+            miss(
+                "PodAntiAffinity",
+                format!(
+                    "an anti-affinity forbids sharing a {}, and every one that it can use has such a pod; make the rule preferred, or add a domain",
+                    describe(term)
+                ),
+            )
+        };
 
         if let Some(term) = template.affinity.iter().find(|term| !is_matched(term)) {
             miss("PodAffinity", format!("it must share a {}, and there is none", describe(term)))
@@ -166,17 +241,36 @@ impl<'a> Explainer<'a> {
         } else if let Some(term) = template.affinity.first() {
             miss("PodAffinity", format!("it must share a {}, and no node with room for it does or can", describe(term)))
         } else if let Some(rule) = spread.filter(|rule| rule.key != names::HOSTNAME || by_node.is_empty()) {
-            let domains = if rule.min_domains > 1 { format!(" and minDomains {}", rule.min_domains) } else { String::new() };
-            let rule = format!("its spread over {} (maxSkew {}{domains}, pods that match {})", rule.key, rule.max_skew, rule.query.selector);
-            miss("TopologySpread", format!("{rule} allows no more in any domain that it can use; add a domain or room in the emptiest one, or use ScheduleAnyway"))
+            let domains =
+                if rule.min_domains > 1 { format!(" and minDomains {}", rule.min_domains) } else { String::new() };
+            let rule = format!(
+                "its spread over {} (maxSkew {}{domains}, pods that match {})",
+                rule.key, rule.max_skew, rule.query.selector
+            );
+            miss(
+                "TopologySpread",
+                format!(
+                    "{rule} allows no more in any domain that it can use; add a domain or room in the emptiest one, or use ScheduleAnyway"
+                ),
+            )
         } else if let Some(term) = by_node.first() {
             apart(term)
         } else if let Some(port) = template.ports.first() {
             miss("HostPortTaken", format!("{port} is taken on every node that it can use"))
         } else if let Some(volume) = pod.volumes.first() {
-            miss("VolumeOutOfReach", format!("no node that it can use has room for claim {} and lies with the claim's other users", volume.claim))
+            miss(
+                "VolumeOutOfReach",
+                format!(
+                    "no node that it can use has room for claim {} and lies with the claim's other users",
+                    volume.claim
+                ),
+            )
         } else {
-            miss("NoRoomLeft", "the room that it could use went to other pods, or the search ended first; try a longer --time-limit".into())
+            miss(
+                "NoRoomLeft",
+                "the room that it could use went to other pods, or the search ended first; try a longer --time-limit"
+                    .into(),
+            )
         }
     }
 }
@@ -199,11 +293,21 @@ fn label_miss(pool: &str, clause: &Clause, offerings: &[&Offering]) -> Miss {
     let unmet = clause.requirements().find(|rule| !offerings.iter().any(|offering| rule.holds(&offering.labels)));
     let detail = match unmet {
         Some(rule) if rule.key == names::OS && rule.values.iter().any(|os| *os == "windows") => {
-            return Miss::new(Stage::Labels, "Unsupported", "it needs a Windows node, and dovetail does not model Windows".into());
+            return Miss::new(
+                Stage::Labels,
+                "Unsupported",
+                "it needs a Windows node, and dovetail does not model Windows".into(),
+            );
         }
-        Some(rule) if rule.key == names::NODE_NAME || rule.key == names::HOSTNAME => "no new node can have that name".into(),
-        Some(rule) if distinct(&rule.key, offerings).is_empty() => format!("NodePool {pool} gives its nodes no label {}; add it to a NodePool", rule.key),
-        Some(rule) => format!("NodePool {pool} has only {} for {}; widen either", values(&rule.key, offerings), rule.key),
+        Some(rule) if rule.key == names::NODE_NAME || rule.key == names::HOSTNAME => {
+            "no new node can have that name".into()
+        }
+        Some(rule) if distinct(&rule.key, offerings).is_empty() => {
+            format!("NodePool {pool} gives its nodes no label {}; add it to a NodePool", rule.key)
+        }
+        Some(rule) => {
+            format!("NodePool {pool} has only {} for {}; widen either", values(&rule.key, offerings), rule.key)
+        }
         None => format!("no node of NodePool {pool} has all of that at once"),
     };
     Miss::new(Stage::Labels, "NoMatchingLabels", format!("it requires {clause}, but {detail}"))

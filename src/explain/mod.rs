@@ -27,7 +27,10 @@ pub struct Explainer<'a> {
 
 impl<'a> Explainer<'a> {
     pub fn new(snapshot: &'a Snapshot, plan: &'a Plan) -> Self {
-        let added = plan.existing_nodes.iter().map(|node| (&node.name, snapshot.requests_of(node.pods.iter().filter_map(|pod| snapshot.pod_id(pod)))));
+        let added = plan
+            .existing_nodes
+            .iter()
+            .map(|node| (&node.name, snapshot.requests_of(node.pods.iter().filter_map(|pod| snapshot.pod_id(pod)))));
         Self { snapshot, plan, added: added.collect(), known: FxHashMap::default() }
     }
 
@@ -51,7 +54,10 @@ impl<'a> Explainer<'a> {
         let (pod, template) = (&self.snapshot.pods[id], self.snapshot.template_of(id));
         let miss = |reason, message| Some(Miss::new(Stage::Unusable, reason, message));
         if template.claims_devices {
-            return miss("Unsupported", "it has resourceClaims, and dovetail does not model Dynamic Resource Allocation".into());
+            return miss(
+                "Unsupported",
+                "it has resourceClaims, and dovetail does not model Dynamic Resource Allocation".into(),
+            );
         }
         if pod.refused_by.len() >= names::MOST_REFUSALS {
             let (nodes, annotation) = (pod.refused_by.join(", "), names::REFUSED_BY);
@@ -63,28 +69,45 @@ impl<'a> Explainer<'a> {
                 ),
             );
         }
-        let blocked = pod.volumes_when_placed().find_map(|(claim, needs)| Some(format!("claim {claim} {}", needs.problem.as_ref()?)));
+        let blocked = pod
+            .volumes_when_placed()
+            .find_map(|(claim, needs)| Some(format!("claim {claim} {}", needs.problem.as_ref()?)));
         miss("VolumeUnavailable", blocked?)
     }
 
     fn nearest_miss(&self, pod: PodId) -> Miss {
-        let pools = (0..self.snapshot.pools.len()).map(|pool| self.in_pool(pod, pool).unwrap_or_else(|_| self.between_pods(pod)));
+        let pools = (0..self.snapshot.pools.len())
+            .map(|pool| self.in_pool(pod, pool).unwrap_or_else(|_| self.between_pods(pod)));
         let nearest = pools.min_by(|a, b| b.stage.cmp(&a.stage).then(a.distance.total_cmp(&b.distance)));
-        let on_nodes = || self.on_existing_nodes(pod).filter(|_| nearest.as_ref().is_none_or(|miss| miss.stage <= Stage::Volumes));
+        let on_nodes =
+            || self.on_existing_nodes(pod).filter(|_| nearest.as_ref().is_none_or(|miss| miss.stage <= Stage::Volumes));
         on_nodes().or(nearest).unwrap_or_else(|| self.between_pods(pod))
     }
 }
 
 /// `seats` are the node's once its terminating pods have gone.
-pub fn stranded_daemon(snapshot: &Snapshot, pod: PodId, node: &Node, seats: &Seats<'_>, fits_soon: bool) -> Unschedulable {
+pub fn stranded_daemon(
+    snapshot: &Snapshot,
+    pod: PodId,
+    node: &Node,
+    seats: &Seats<'_>,
+    fits_soon: bool,
+) -> Unschedulable {
     let (template, name) = (snapshot.template_of(pod), &node.name);
     let obstacle = || {
         let movable = node.pods.iter().filter(|pod| snapshot.pods[**pod].is_movable());
-        let held: Vec<String> = movable.clone().filter_map(|pod| Some(format!("{} {}", snapshot.pods[*pod].key, snapshot.eviction_objection(*pod)?))).collect();
+        let held: Vec<String> = movable
+            .clone()
+            .filter_map(|pod| Some(format!("{} {}", snapshot.pods[*pod].key, snapshot.eviction_objection(*pod)?)))
+            .collect();
         match (objection(snapshot, node), held.first()) {
             (Some(why), _) => format!("no pod is moved, since {why}"),
-            (_, Some(example)) => format!("{} of its {} workload pods cannot be evicted: {example}", held.len(), movable.count()),
-            _ if movable.count() == 0 => "it has no workload pod to move; lower the DaemonSet's requests or keep it off such nodes".into(),
+            (_, Some(example)) => {
+                format!("{} of its {} workload pods cannot be evicted: {example}", held.len(), movable.count())
+            }
+            _ if movable.count() == 0 => {
+                "it has no workload pod to move; lower the DaemonSet's requests or keep it off such nodes".into()
+            }
             _ => match removal_objection(snapshot, node) {
                 Some(why) => format!("moving its pods does not help, and it is not replaced, since {why}"),
                 None => "no other node, old or new, takes its pods".into(),
@@ -100,7 +123,10 @@ pub fn stranded_daemon(snapshot: &Snapshot, pod: PodId, node: &Node, seats: &Sea
     } else if let Some(port) = template.ports.iter().find(|port| seats.ports.iter().any(|taken| port.clashes(taken))) {
         ("HostPortTaken".into(), format!("{port} is taken on its node {name}; {}", obstacle()))
     } else if let Some((resource, short)) = size::shortfall(&template.requests, &seats.free) {
-        (size::reason(resource), format!("its node {name} is short by {}; {}", size::amount_of(resource, short), obstacle()))
+        (
+            size::reason(resource),
+            format!("its node {name} is short by {}; {}", size::amount_of(resource, short), obstacle()),
+        )
     } else {
         ("NoMatchingLabels".into(), format!("its node {name} does not match its node selector or affinity"))
     };

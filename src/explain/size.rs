@@ -16,9 +16,14 @@ pub fn needs(snapshot: &Snapshot, pod: PodId) -> Resources {
     needs.without_zeros()
 }
 
-fn worst<'a>(wanted: impl Iterator<Item = (&'a Text, i64)>, room: impl Fn(&str) -> i64) -> Option<(&'a Text, i64, f64)> {
-    let short = wanted.map(|(name, amount)| (name, amount, amount.saturating_sub(room(name)))).filter(|(.., short)| *short > 0);
-    let shares: Vec<_> = short.map(|(name, amount, short)| (name, short, short as f64 / amount.max(1) as f64)).collect();
+fn worst<'a>(
+    wanted: impl Iterator<Item = (&'a Text, i64)>,
+    room: impl Fn(&str) -> i64,
+) -> Option<(&'a Text, i64, f64)> {
+    let short =
+        wanted.map(|(name, amount)| (name, amount, amount.saturating_sub(room(name)))).filter(|(.., short)| *short > 0);
+    let shares: Vec<_> =
+        short.map(|(name, amount, short)| (name, short, short as f64 / amount.max(1) as f64)).collect();
     let total = shares.iter().map(|(.., share)| share).sum();
     shares.into_iter().max_by(|a, b| a.2.total_cmp(&b.2)).map(|(name, short, _)| (name, short, total))
 }
@@ -87,9 +92,13 @@ pub fn steps(snapshot: &Snapshot, offering: &Offering, resource: &str) -> (i64, 
 /// For offerings of which none is large enough.
 pub fn nearest(snapshot: &Snapshot, needs: &Resources, offerings: &[&Offering]) -> Miss {
     let lacks = offerings.iter().filter_map(|offering| Some((*offering, lack(needs, offering)?)));
-    let nearest = lacks.min_by(|(a, lack_a), (b, lack_b)| lack_a.2.total_cmp(&lack_b.2).then(a.price.total_cmp(&b.price)));
-    let Some((offering, (resource, short, distance))) = nearest else { return Miss::new(Stage::Size, "InsufficientResources", "it fits no allowed type".into()) };
-    let (pool, kind, fitting) = (&snapshot.pools[offering.pool].name, &snapshot.market.instance_type(offering).name, &offering.fitting);
+    let nearest =
+        lacks.min_by(|(a, lack_a), (b, lack_b)| lack_a.2.total_cmp(&lack_b.2).then(a.price.total_cmp(&b.price)));
+    let Some((offering, (resource, short, distance))) = nearest else {
+        return Miss::new(Stage::Size, "InsufficientResources", "it fits no allowed type".into());
+    };
+    let (pool, kind, fitting) =
+        (&snapshot.pools[offering.pool].name, &snapshot.market.instance_type(offering).name, &offering.fitting);
     let (advertised, steps) = steps(snapshot, offering, resource);
     let (of_daemons, show) = (fitting.daemon_requests.get(resource), |amount| figure(resource, amount));
     let needed = needs.get(resource).saturating_add(of_daemons);
@@ -99,14 +108,19 @@ pub fn nearest(snapshot: &Snapshot, needs: &Resources, offerings: &[&Offering]) 
         count => format!("the pod and {count} DaemonSets need"),
     };
     let message = if offerings.iter().all(|other| self::steps(snapshot, other, resource).0 == 0) {
-        format!("{whose} {}, and no type that NodePool {pool} allows for it has any; allow one that has", amount_of(resource, needed))
+        format!(
+            "{whose} {}, and no type that NodePool {pool} allows for it has any; allow one that has",
+            amount_of(resource, needed)
+        )
     } else {
         let mut less: Vec<String> = steps.iter().map(|(amount, what)| format!("{} {what}", show(*amount))).collect();
-        let last = less.pop().map(|last| if less.is_empty() { last } else { format!("{} and {last}", less.join(", ")) });
+        let last =
+            less.pop().map(|last| if less.is_empty() { last } else { format!("{} and {last}", less.join(", ")) });
         let left = last.map_or(String::new(), |less| format!(", less {less}, leaves {}", show(needed - short)));
         let is_largest = offerings.iter().all(|other| self::steps(snapshot, other, resource).0 <= advertised);
         let overhead = steps.first().filter(|(amount, what)| *what == "VM overhead" && short < amount / 2);
-        let hint = overhead.map_or("", |_| ", or, if real nodes of this type show more memory, lower --vm-memory-overhead-percent");
+        let hint = overhead
+            .map_or("", |_| ", or, if real nodes of this type show more memory, lower --vm-memory-overhead-percent");
         format!(
             "the {} type that NodePool {pool} allows for it is {kind}; {}{left}; {whose} {}; short by {}. Allow a larger type or ask for less{hint}",
             if is_largest { "largest" } else { "nearest" },

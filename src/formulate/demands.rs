@@ -11,7 +11,7 @@ use super::Brief;
 use super::places::{Filter, Places};
 use crate::api::{CPU, MEMORY, Resources, Text, names};
 use crate::problem::UNLIMITED;
-use crate::snapshot::{Clause, Phase, PodId, Preference, Snapshot, Template, TemplateId, VolumeNeeds};
+use crate::snapshot::{Clause, Node, Phase, PodId, Preference, Snapshot, Template, TemplateId, VolumeNeeds};
 
 /// A level of relaxation at which every preference is given up.
 pub const NO_PREFERENCES: u8 = u8::MAX;
@@ -31,9 +31,12 @@ pub struct Demand {
 
 /// The preferences that count as rules at a level of relaxation. Of those for nodes, only the heaviest does.
 pub fn active_preferences(template: &Template, relaxed: u8) -> impl Iterator<Item = &Preference> {
-    let kept = template.preferences.get(usize::from(relaxed)..).filter(|_| relaxed != NO_PREFERENCES).unwrap_or_default();
+    let kept =
+        template.preferences.get(usize::from(relaxed)..).filter(|_| relaxed != NO_PREFERENCES).unwrap_or_default();
     let mut seen_node = false;
-    kept.iter().filter(move |preference| !matches!(preference, Preference::Node(_)) || !std::mem::replace(&mut seen_node, true))
+    kept.iter().filter(move |preference| {
+        !matches!(preference, Preference::Node(_)) || !std::mem::replace(&mut seen_node, true)
+    })
 }
 
 pub fn group(snapshot: &Snapshot, brief: &Brief, places: &mut Places<'_>) -> Vec<Demand> {
@@ -43,23 +46,41 @@ pub fn group(snapshot: &Snapshot, brief: &Brief, places: &mut Places<'_>) -> Vec
     }
     let movable: BTreeSet<PodId> = (brief.choices.iter())
         .flat_map(|(node, choices)| {
-            let all = snapshot.nodes[*node].pods.iter().filter(|pod| choices.removal.is_some() && snapshot.pods[**pod].is_movable());
+            let all = snapshot.nodes[*node]
+                .pods
+                .iter()
+                .filter(|pod| choices.removal.is_some() && snapshot.pods[**pod].is_movable());
             all.chain(choices.reliefs.iter().flat_map(|relief| &relief.evicted)).copied()
         })
         .collect();
     let wanting = brief.wanting.iter().map(|&id| {
-        (id, (!brief.all_or_nothing).then(|| (snapshot.pods[id].phase == Phase::Bound, snapshot.template_of(id).priority)))
+        (
+            id,
+            (!brief.all_or_nothing)
+                .then(|| (snapshot.pods[id].phase == Phase::Bound, snapshot.template_of(id).priority)),
+        )
     });
 
     let (mut demands, mut known) = (Vec::<Demand>::new(), FxHashMap::default());
     for (id, urgency) in wanting.chain(movable.into_iter().map(|id| (id, None))) {
         let pod = &snapshot.pods[id];
-        let volumes = pod.volumes_when_placed().map(|(claim, needs)| (needs.clone(), Some(claim.clone()).filter(|_| users[claim] > 1)));
+        let volumes = pod
+            .volumes_when_placed()
+            .map(|(claim, needs)| (needs.clone(), Some(claim.clone()).filter(|_| users[claim] > 1)));
         let standing = brief.standing.as_ref().map_or(0, |standing| standing[id]);
-        let identity = (pod.template, brief.relaxed[id], volumes.collect::<Vec<_>>(), urgency, standing, &pod.refused_by);
+        let refusals = if pod.phase == Phase::Pending { pod.refused_by.len() } else { 0 };
+        let identity = (pod.template, brief.relaxed[id], volumes.collect::<Vec<_>>(), urgency, standing, refusals);
         let index = *known.entry(identity).or_insert_with_key(|(template, relaxed, volumes, ..)| {
-            let admitted = admitted(snapshot, places, &snapshot.templates[*template], *relaxed, volumes, &pod.refused_by);
-            demands.push(Demand { template: *template, relaxed: *relaxed, volumes: volumes.clone(), urgency, standing, pods: Vec::new(), admitted });
+            let admitted = admitted(snapshot, places, &snapshot.templates[*template], *relaxed, volumes, refusals);
+            demands.push(Demand {
+                template: *template,
+                relaxed: *relaxed,
+                volumes: volumes.clone(),
+                urgency,
+                standing,
+                pods: Vec::new(),
+                admitted,
+            });
             demands.len() - 1
         });
         demands[index].pods.push(id);
@@ -73,14 +94,19 @@ fn admitted(
     template: &Template,
     relaxed: u8,
     volumes: &[(Arc<VolumeNeeds>, Option<Text>)],
-    refused_by: &[Text],
+    refusals: usize,
 ) -> Rc<FixedBitSet> {
     if template.claims_devices || volumes.iter().any(|(needs, _)| needs.problem.is_some()) {
         return places.none().into();
     }
-    let mut filter = Filter { clauses: template.clauses.clone(), tolerations: Some(template.tolerations.clone()), minds_soft_taints: false };
+    let mut filter = Filter {
+        clauses: template.clauses.clone(),
+        tolerations: Some(template.tolerations.clone()),
+        minds_soft_taints: false,
+    };
     filter.clauses.extend(volumes.iter().flat_map(|(needs, _)| needs.clauses.iter().cloned()));
-    let mut keys: BTreeSet<&Text> = template.affinity.iter().map(|term| &term.key).chain(template.spread.iter().map(|rule| &rule.key)).collect();
+    let mut keys: BTreeSet<&Text> =
+        template.affinity.iter().map(|term| &term.key).chain(template.spread.iter().map(|rule| &rule.key)).collect();
     for preference in active_preferences(template, relaxed) {
         match preference {
             Preference::Node(selector) => filter.clauses.push(Clause(vec![selector.clone()])),
@@ -92,10 +118,12 @@ fn admitted(
     }
     keys.into_iter().for_each(|key| filter.require_key(key));
     let mut admitted = places.passing(filter);
-    for (id, _) in snapshot.nodes.iter().enumerate().filter(|(_, node)| !refused_by.is_empty() && refused_by.contains(node.claim_name())) {
+    // The scheduler has turned the pod away from every running node, so the model's word for any of them counts no more.
+    let is_closed = |node: &Node| refusals > 0 && (!node.booting || refusals >= names::MOST_REFUSALS);
+    for (id, _) in snapshot.nodes.iter().enumerate().filter(|(_, node)| is_closed(node)) {
         Rc::make_mut(&mut admitted).remove(id);
     }
-    if refused_by.len() >= names::MOST_REFUSALS {
+    if refusals >= names::MOST_REFUSALS {
         Rc::make_mut(&mut admitted).remove_range(snapshot.nodes.len()..);
     }
     admitted
@@ -125,7 +153,10 @@ impl Dimensions {
     pub fn of(snapshot: &Snapshot, demands: &[Demand]) -> Self {
         let mut asked = BTreeSet::new();
         for demand in demands {
-            let requests = snapshot.templates[demand.template].requests.iter().filter(|(name, _)| **name != CPU && **name != MEMORY);
+            let requests = snapshot.templates[demand.template]
+                .requests
+                .iter()
+                .filter(|(name, _)| **name != CPU && **name != MEMORY);
             asked.extend(requests.map(|(name, _)| Dimension::Resource(name.clone())));
             asked.extend(demand.volumes.iter().flat_map(|(needs, _)| charges(needs)).map(|(dimension, _)| dimension));
         }
@@ -138,15 +169,21 @@ impl Dimensions {
 
     /// What a volume takes, by dimension.
     pub fn of_volume(&self, needs: &VolumeNeeds) -> impl Iterator<Item = (usize, i64)> {
-        charges(needs).filter_map(|(dimension, amount)| Some((self.0.iter().position(|known| *known == dimension)?, amount)))
+        charges(needs)
+            .filter_map(|(dimension, amount)| Some((self.0.iter().position(|known| *known == dimension)?, amount)))
     }
 
     /// Shared volumes are left out: a rule charges them once to a node.
     pub fn size_of(&self, snapshot: &Snapshot, demand: &Demand) -> Vec<i64> {
         let requests = &snapshot.templates[demand.template].requests;
-        let mut size: Vec<i64> = self.0.iter().map(|dimension| if let Dimension::Resource(name) = dimension { requests.get(name) } else { 0 }).collect();
+        let mut size: Vec<i64> = self
+            .0
+            .iter()
+            .map(|dimension| if let Dimension::Resource(name) = dimension { requests.get(name) } else { 0 })
+            .collect();
         let own = demand.volumes.iter().filter(|(_, shared)| shared.is_none());
-        own.flat_map(|(needs, _)| self.of_volume(needs)).for_each(|(dimension, amount)| size[dimension] = size[dimension].saturating_add(amount));
+        own.flat_map(|(needs, _)| self.of_volume(needs))
+            .for_each(|(dimension, amount)| size[dimension] = size[dimension].saturating_add(amount));
         size
     }
 
@@ -165,7 +202,8 @@ impl Dimensions {
 
 /// A local volume that is bound has its space already.
 fn charges(needs: &VolumeNeeds) -> impl Iterator<Item = (Dimension, i64)> + use<> {
-    let local = [Dimension::InstanceStore, Dimension::Reported(needs.storage_class.clone())].map(|dimension| (dimension, needs.local_bytes));
+    let local = [Dimension::InstanceStore, Dimension::Reported(needs.storage_class.clone())]
+        .map(|dimension| (dimension, needs.local_bytes));
     let local = (needs.local_bytes > 0 && !needs.bound).then_some(local);
     needs.ebs.then_some((Dimension::EbsVolumes, 1)).into_iter().chain(local.into_iter().flatten())
 }

@@ -28,7 +28,8 @@ impl Existing<'_> {
         }
         let mut seated: BTreeMap<NodeId, Vec<PodId>> = BTreeMap::new();
         self.brief.seated.iter().for_each(|(pod, node)| seated.entry(*node).or_default().push(*pod));
-        let mut order: Vec<NodeId> = (0..self.snapshot.nodes.len()).filter(|node| !self.brief.gone.contains_key(node)).collect();
+        let mut order: Vec<NodeId> =
+            (0..self.snapshot.nodes.len()).filter(|node| !self.brief.gone.contains_key(node)).collect();
         order.sort_by_key(|node| self.snapshot.nodes[*node].booting);
         let (no_choices, mut load) = (Choices::default(), Load::new(stock.problem.node_rules.len()));
         for id in order {
@@ -55,10 +56,15 @@ impl Existing<'_> {
         let templates = present.iter().map(|pod| snapshot.pods[*pod].template).chain(snapshot.absent_daemons(node));
         templates.for_each(|template| resources.add_times(&snapshot.templates[template].requests, -1));
 
-        let mounted: BTreeMap<&Text, &VolumeNeeds> =
-            present.iter().flat_map(|pod| &snapshot.pods[*pod].volumes).map(|volume| (&volume.claim, &*volume.needs)).collect();
+        let mounted: BTreeMap<&Text, &VolumeNeeds> = present
+            .iter()
+            .flat_map(|pod| &snapshot.pods[*pod].volumes)
+            .map(|volume| (&volume.claim, &*volume.needs))
+            .collect();
         let mut reported = node.reported_storage.clone();
-        for (_, needs) in seated.iter().flat_map(|pod| snapshot.pods[*pod].volumes_when_placed()).filter(|(_, needs)| !needs.bound) {
+        for (_, needs) in
+            seated.iter().flat_map(|pod| snapshot.pods[*pod].volumes_when_placed()).filter(|(_, needs)| !needs.bound)
+        {
             reported.entry(needs.storage_class.clone()).and_modify(|free| *free -= needs.local_bytes);
         }
         let room = self.dimensions.room(&Free {
@@ -88,11 +94,20 @@ impl Existing<'_> {
 }
 
 /// The classes of which one pod could join such a node.
-pub fn takers(problem: &Problem, filters: &[usize], load: &mut Load, kind: &Kind, barred: &[RuleId], is_open: impl Fn(usize) -> bool) -> Vec<ClassId> {
+pub fn takers(
+    problem: &Problem,
+    filters: &[usize],
+    load: &mut Load,
+    kind: &Kind,
+    barred: &[RuleId],
+    is_open: impl Fn(usize) -> bool,
+) -> Vec<ClassId> {
     load.reset(&kind.room, &kind.residents);
     let takes = |class: &ClassId| {
         let piece = &problem.classes[*class].piece;
-        is_open(filters[*class]) && load.fits(piece) && !piece.roles.iter().any(|role| role.members > 0 && barred.contains(&role.rule))
+        is_open(filters[*class])
+            && load.fits(piece)
+            && !piece.roles.iter().any(|role| role.members > 0 && barred.contains(&role.rule))
     };
     (0..problem.classes.len()).filter(takes).collect()
 }

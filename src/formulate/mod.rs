@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 
 use crate::problem::{Class, ClassId, Kind, Piece, Problem, Site};
 use crate::snapshot::{Allowance, NodeId, PodId, Reason, Snapshot};
+pub use demands::NO_PREFERENCES;
 use demands::{Demand, Dimensions};
-pub use demands::{NO_PREFERENCES, active_preferences};
 use places::Places;
 pub use purchases::{Purchase, Variety, raw_tier, usage_of};
 pub use rows::held_by;
@@ -87,13 +87,16 @@ impl Formulation {
         let mut demands = demands::group(snapshot, brief, &mut places);
         let dimensions = Dimensions::of(snapshot, &demands);
         let rules = Rules::new(snapshot, brief, &mut demands, &mut places, &dimensions);
-        let Classes { mut problem, members, filters, admitted, class_of, standing } = Classes::merge(snapshot, demands, &rules, &dimensions);
+        let Classes { mut problem, members, filters, admitted, class_of, standing } =
+            Classes::merge(snapshot, demands, &rules, &dimensions);
         rules.state(&mut problem, &class_of);
 
         let mut class_of_pod = FxHashMap::default();
         members.iter().enumerate().for_each(|(class, pods)| class_of_pod.extend(pods.iter().map(|pod| (*pod, class))));
-        let mut stock = Stock { problem, meanings: Vec::new(), filters: &filters, allowed: vec![Vec::new(); members.len()] };
-        existing::Existing { snapshot, brief, rules: &rules, dimensions: &dimensions, class_of_pod }.add_to(&mut stock, &admitted);
+        let mut stock =
+            Stock { problem, meanings: Vec::new(), filters: &filters, allowed: vec![Vec::new(); members.len()] };
+        existing::Existing { snapshot, brief, rules: &rules, dimensions: &dimensions, class_of_pod }
+            .add_to(&mut stock, &admitted);
         let mut purchases = purchases::list(snapshot, brief, &rules, &dimensions, &admitted);
         let shunned = purchases::add_to(&mut stock, snapshot, brief, &mut purchases, &standing);
 
@@ -112,7 +115,8 @@ impl Formulation {
         if !total.size.iter().zip(&purchase.room).all(|(size, room)| size <= room) {
             return false;
         }
-        let mut load = crate::problem::Load::new(if total.roles.is_empty() { 0 } else { self.problem.node_rules.len() });
+        let mut load =
+            crate::problem::Load::new(if total.roles.is_empty() { 0 } else { self.problem.node_rules.len() });
         load.reset(&purchase.room, if total.roles.is_empty() { &[] } else { &purchase.residents });
         pods.iter().all(|(class, _)| purchase.admits[self.filters[*class]]) && (pods.is_empty() || load.fits(total))
     }
@@ -160,7 +164,14 @@ impl Classes {
         urgencies.sort_unstable_by(|a, b| b.cmp(a));
         urgencies.dedup();
         let problem = Problem { dimensions: dimensions.len(), ..Problem::default() };
-        let mut merged = Self { problem, members: Vec::new(), filters: Vec::new(), admitted: Vec::new(), class_of: Vec::new(), standing: Vec::new() };
+        let mut merged = Self {
+            problem,
+            members: Vec::new(),
+            filters: Vec::new(),
+            admitted: Vec::new(),
+            class_of: Vec::new(),
+            standing: Vec::new(),
+        };
         let (mut known_filters, mut known_classes) = (FxHashMap::default(), FxHashMap::default());
         for (demand, roles) in demands.iter().zip(rules.roles_by_demand(demands.len())) {
             let filter = *known_filters.entry(&*demand.admitted).or_insert_with(|| {
@@ -170,7 +181,11 @@ impl Classes {
             let rank = demand.urgency.map_or(0, |urgency| 1 + urgencies.partition_point(|other| *other > urgency));
             let identity = (dimensions.size_of(snapshot, demand), filter, rank, demand.standing, roles);
             let class = *known_classes.entry(identity).or_insert_with_key(|(size, ..)| {
-                merged.problem.classes.push(Class { piece: Piece { size: size.clone(), roles: Vec::new() }, rank, ..Class::default() });
+                merged.problem.classes.push(Class {
+                    piece: Piece { size: size.clone(), roles: Vec::new() },
+                    rank,
+                    ..Class::default()
+                });
                 merged.members.push(Vec::new());
                 merged.filters.push(filter);
                 merged.standing.push(demand.standing);

@@ -32,7 +32,12 @@ impl Filter {
 
 impl<'a> Places<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let mut places = Self { snapshot, by_requirement: FxHashMap::default(), by_filter: FxHashMap::default(), by_taints: Vec::new() };
+        let mut places = Self {
+            snapshot,
+            by_requirement: FxHashMap::default(),
+            by_filter: FxHashMap::default(),
+            by_taints: Vec::new(),
+        };
         let of_nodes = snapshot.nodes.iter().map(|node| &node.taints[..]);
         let of_offerings = snapshot.market.offerings.iter().map(|offering| snapshot.pools[offering.pool].taints());
         let mut by_taints: FxHashMap<&[Taint], FixedBitSet> = FxHashMap::default();
@@ -65,7 +70,8 @@ impl<'a> Places<'a> {
         let mut passing = self.none();
         for (taints, places) in &self.by_taints {
             let is_passed = |taint: &Taint| {
-                (taint.is_soft() && !filter.minds_soft_taints) || filter.tolerations.as_ref().is_none_or(|held| taint.is_tolerated(held))
+                (taint.is_soft() && !filter.minds_soft_taints)
+                    || filter.tolerations.as_ref().is_none_or(|held| taint.is_tolerated(held))
             };
             if taints.iter().all(is_passed) {
                 passing.union_with(places);
@@ -89,7 +95,8 @@ impl<'a> Places<'a> {
             if requirement.key == names::NODE_NAME && requirement.operator == Operator::In {
                 meeting.extend(requirement.values.iter().filter_map(|name| self.snapshot.node_id(name)));
             } else {
-                meeting.extend((0..self.len()).filter(|place| requirement.allows(self.label(*place, &requirement.key))));
+                meeting
+                    .extend((0..self.len()).filter(|place| requirement.allows(self.label(*place, &requirement.key))));
             }
             self.by_requirement.insert(requirement.clone(), meeting);
         }

@@ -38,7 +38,8 @@ pub struct Purchase {
 
 /// Two for each heavier weight among the pools, and one more for an accelerator or metal type.
 pub fn raw_tier(snapshot: &Snapshot, pool: PoolId, is_exotic: bool) -> usize {
-    let heavier: BTreeSet<i64> = snapshot.pools.iter().map(Pool::weight).filter(|weight| *weight > snapshot.pools[pool].weight()).collect();
+    let heavier: BTreeSet<i64> =
+        snapshot.pools.iter().map(Pool::weight).filter(|weight| *weight > snapshot.pools[pool].weight()).collect();
     2 * heavier.len() + usize::from(is_exotic)
 }
 
@@ -46,7 +47,13 @@ pub fn usage_of(limit: &str, capacity: &Resources) -> i64 {
     if limit == "nodes" { 1 } else { capacity.get(limit) }
 }
 
-pub fn list(snapshot: &Snapshot, brief: &Brief, rules: &Rules, dimensions: &Dimensions, admitted: &[FixedBitSet]) -> Vec<Purchase> {
+pub fn list(
+    snapshot: &Snapshot,
+    brief: &Brief,
+    rules: &Rules,
+    dimensions: &Dimensions,
+    admitted: &[FixedBitSet],
+) -> Vec<Purchase> {
     let (market, first) = (&snapshot.market, snapshot.nodes.len());
     let mut admits = vec![FixedBitSet::with_capacity(admitted.len()); market.offerings.len()];
     for (filter, places) in admitted.iter().enumerate() {
@@ -62,11 +69,25 @@ pub fn list(snapshot: &Snapshot, brief: &Brief, rules: &Rules, dimensions: &Dime
             continue;
         }
         let (cell, reservation) = (rules.cell_of[first + id], offering.labels.label(names::RESERVATION_ID));
-        let identity = (Arc::as_ptr(fitting), offering.capacity_type, offering.price.to_bits(), cell, admits, reservation, (prepaid > 0).then_some(id));
+        let identity = (
+            Arc::as_ptr(fitting),
+            offering.capacity_type,
+            offering.price.to_bits(),
+            cell,
+            admits,
+            reservation,
+            (prepaid > 0).then_some(id),
+        );
         let index = *known.entry(identity).or_insert_with(|| {
-            let company = rules.company(snapshot, &[], fitting.daemon_sets.iter().map(|set| snapshot.daemon_sets[*set].template));
+            let company =
+                rules.company(snapshot, &[], fitting.daemon_sets.iter().map(|set| snapshot.daemon_sets[*set].template));
             let size = &fitting.size;
-            let free = Free { resources: &fitting.room, ebs_slots: Some(size.ebs_slots), local_bytes: size.local_bytes, reported: &BTreeMap::new() };
+            let free = Free {
+                resources: &fitting.room,
+                ebs_slots: Some(size.ebs_slots),
+                local_bytes: size.local_bytes,
+                reported: &BTreeMap::new(),
+            };
             let is_exotic = market.instance_type(offering).is_exotic() && reservation.is_none();
             purchases.push(Purchase {
                 offerings: Vec::new(),
@@ -79,7 +100,9 @@ pub fn list(snapshot: &Snapshot, brief: &Brief, rules: &Rules, dimensions: &Dime
                 residents: company.residents,
                 barred: company.barred,
                 usage: pool.limits.iter().map(|(name, _)| usage_of(name, &size.capacity)).collect(),
-                supply: reservation.and_then(|id| market.reservations.get(id).copied()).or((prepaid > 0).then_some(prepaid)),
+                supply: reservation
+                    .and_then(|id| market.reservations.get(id).copied())
+                    .or((prepaid > 0).then_some(prepaid)),
                 prepaid,
             });
             purchases.len() - 1
@@ -94,12 +117,20 @@ fn static_launches(snapshot: &Snapshot, brief: &Brief) -> BTreeMap<OfferingId, u
     let mut launches = BTreeMap::new();
     for (id, pool) in snapshot.pools.iter().enumerate() {
         let Some(replicas) = pool.replicas() else { continue };
-        let members = snapshot.nodes.iter().enumerate().filter(|(at, node)| node.pool == Some(id) && !node.deleting && !brief.gone.contains_key(at));
+        let members = snapshot
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|(at, node)| node.pool == Some(id) && !node.deleting && !brief.gone.contains_key(at));
         let mut by_zone: BTreeMap<&Text, (usize, OfferingId)> = BTreeMap::new();
         let merit = |offering: &Offering| (snapshot.market.instance_type(offering).is_exotic(), offering.price);
-        for (at, offering) in snapshot.market.offerings.iter().enumerate().filter(|(_, o)| o.pool == id && o.fitting.holds_daemons()) {
+        for (at, offering) in
+            snapshot.market.offerings.iter().enumerate().filter(|(_, o)| o.pool == id && o.fitting.holds_daemons())
+        {
             let (_, best) = by_zone.entry(&offering.zone).or_insert((0, at));
-            if offering.capacity_type != CapacityType::Reserved && merit(offering) < merit(&snapshot.market.offerings[*best]) {
+            if offering.capacity_type != CapacityType::Reserved
+                && merit(offering) < merit(&snapshot.market.offerings[*best])
+            {
                 *best = at;
             }
         }
@@ -126,23 +157,38 @@ struct Candidate {
 }
 
 /// Returns, by class, the kinds that prudence keeps it from when nodes are replaced to save money.
-pub fn add_to(stock: &mut Stock<'_>, snapshot: &Snapshot, brief: &Brief, purchases: &mut [Purchase], standing: &[usize]) -> Vec<Vec<KindId>> {
+pub fn add_to(
+    stock: &mut Stock<'_>,
+    snapshot: &Snapshot,
+    brief: &Brief,
+    purchases: &mut [Purchase],
+    standing: &[usize],
+) -> Vec<Vec<KindId>> {
     let problem = &stock.problem;
     // Room beyond all that the batch asks for is worth nothing, and would hide that a cheaper type does as well.
     let mut wanted = crate::problem::Piece { size: vec![0; problem.dimensions], roles: Vec::new() };
-    problem.classes.iter().for_each(|class| wanted.absorb(&crate::problem::Piece { size: class.piece.size.clone(), roles: Vec::new() }, class.count));
+    problem.classes.iter().for_each(|class| {
+        wanted.absorb(&crate::problem::Piece { size: class.piece.size.clone(), roles: Vec::new() }, class.count)
+    });
     for rule in &problem.node_rules {
         if let NodeTest::Shared { dimension, amount } = rule.test {
             wanted.size[dimension] = wanted.size[dimension].saturating_add(amount);
         }
     }
-    purchases.iter_mut().flat_map(|purchase| purchase.room.iter_mut().zip(&wanted.size)).for_each(|(room, wanted)| *room = (*room).min(*wanted));
+    purchases
+        .iter_mut()
+        .flat_map(|purchase| purchase.room.iter_mut().zip(&wanted.size))
+        .for_each(|(room, wanted)| *room = (*room).min(*wanted));
 
     let mut load = Load::new(problem.node_rules.len());
-    let mut candidates: Vec<Candidate> = undominated(snapshot, brief, purchases).into_iter().flat_map(|candidate| with_min_values(snapshot, purchases, candidate)).collect();
+    let mut candidates: Vec<Candidate> = undominated(snapshot, brief, purchases)
+        .into_iter()
+        .flat_map(|candidate| with_min_values(snapshot, purchases, candidate))
+        .collect();
     for candidate in &mut candidates {
         let barred = &purchases[candidate.purchase].barred;
-        candidate.takers = takers(problem, stock.filters, &mut load, &candidate.kind, barred, |filter| candidate.admits[filter]);
+        candidate.takers =
+            takers(problem, stock.filters, &mut load, &candidate.kind, barred, |filter| candidate.admits[filter]);
     }
     let needed = needed(stock, snapshot, purchases, &candidates);
     let is_consolidating = brief.standing.is_some();
@@ -163,7 +209,9 @@ pub fn add_to(stock: &mut Stock<'_>, snapshot: &Snapshot, brief: &Brief, purchas
     let mut shunned = vec![Vec::new(); standing.len()];
     for mut candidate in candidates.drain(..) {
         let tier = candidate.kind.tier;
-        for &class in candidate.takers.iter().filter(|class| is_consolidating && tier > best_tier[**class].max(standing[**class])) {
+        for &class in
+            candidate.takers.iter().filter(|class| is_consolidating && tier > best_tier[**class].max(standing[**class]))
+        {
             shunned[class].push(stock.meanings.len());
         }
         candidate.kind.tier = if has_choice && !is_consolidating { tiers.range(..tier).count() } else { 0 };
@@ -176,17 +224,30 @@ fn undominated(snapshot: &Snapshot, brief: &Brief, purchases: &[Purchase]) -> Ve
     let first = |purchase: &Purchase| &snapshot.market.offerings[purchase.offerings[0]];
     let spot_supply = |purchase: &Purchase| {
         let (cap, _) = brief.spot_cap.filter(|_| first(purchase).capacity_type == CapacityType::Spot)?;
-        Some(cap * purchase.offerings.iter().map(|id| &snapshot.market.offerings[*id].zone).collect::<BTreeSet<_>>().len() as u32)
+        Some(
+            cap * purchase
+                .offerings
+                .iter()
+                .map(|id| &snapshot.market.offerings[*id].zone)
+                .collect::<BTreeSet<_>>()
+                .len() as u32,
+        )
     };
     let mut order: Vec<usize> = (0..purchases.len()).collect();
     order.sort_by_cached_key(|index| {
         let purchase = &purchases[*index];
-        let merits = (purchase.admits.count_ones(..), &purchase.room, snapshot.market.instance_type(first(purchase)).generation());
+        let merits = (
+            purchase.admits.count_ones(..),
+            &purchase.room,
+            snapshot.market.instance_type(first(purchase)).generation(),
+        );
         (purchase.price.to_bits(), purchase.tier, std::cmp::Reverse(merits))
     });
     // Karpenter tries pools by weight, and the later name first.
     let mut families: Vec<PoolId> = (0..snapshot.pools.len()).collect();
-    families.sort_by_key(|pool| std::cmp::Reverse((snapshot.pools[*pool].replicas().is_some(), snapshot.pools[*pool].weight(), *pool)));
+    families.sort_by_key(|pool| {
+        std::cmp::Reverse((snapshot.pools[*pool].replicas().is_some(), snapshot.pools[*pool].weight(), *pool))
+    });
 
     let mut kept: BTreeMap<(PoolId, usize), Vec<Candidate>> = BTreeMap::new();
     for index in order {
@@ -231,8 +292,16 @@ fn with_min_values(snapshot: &Snapshot, purchases: &[Purchase], candidate: Candi
     if minimums.is_empty() || own.prepaid > 0 {
         return vec![candidate];
     }
-    let cover = |other: &Purchase| other.room.iter().zip(&own.room).map(|(theirs, ours)| (*theirs as f64 + 1.0) / (*ours as f64 + 1.0)).fold(1.0, f64::min);
-    let mut others: Vec<&Purchase> = purchases.iter().filter(|other| other.pool == own.pool && other.stands_in_for(own)).collect();
+    let cover = |other: &Purchase| {
+        other
+            .room
+            .iter()
+            .zip(&own.room)
+            .map(|(theirs, ours)| (*theirs as f64 + 1.0) / (*ours as f64 + 1.0))
+            .fold(1.0, f64::min)
+    };
+    let mut others: Vec<&Purchase> =
+        purchases.iter().filter(|other| other.pool == own.pool && other.stands_in_for(own)).collect();
     others.sort_by(|a, b| cover(b).total_cmp(&cover(a)));
     let room_for = |admits: &FixedBitSet| {
         let (mut variety, mut room) = (Variety::new(minimums), own.room.clone());
@@ -243,7 +312,13 @@ fn with_min_values(snapshot: &Snapshot, purchases: &[Purchase], candidate: Candi
         }
         variety.is_enough().then_some(room)
     };
-    let narrowed = |admits: FixedBitSet| Some(Candidate { kind: Kind { room: room_for(&admits)?, ..candidate.kind.clone() }, admits, ..candidate.clone() });
+    let narrowed = |admits: FixedBitSet| {
+        Some(Candidate {
+            kind: Kind { room: room_for(&admits)?, ..candidate.kind.clone() },
+            admits,
+            ..candidate.clone()
+        })
+    };
     let whole = narrowed(own.admits.clone());
     if whole.as_ref().is_some_and(|whole| whole.kind.room == own.room) {
         return vec![candidate];
@@ -277,7 +352,9 @@ impl<'a> Variety<'a> {
     /// Returns whether it brought a value that was still wanted.
     pub fn add(&mut self, offering: &'a Offering) -> bool {
         let short = self.0.iter_mut().filter(|(_, least, seen)| seen.len() < *least);
-        short.fold(false, |helped, (key, _, seen)| offering.labels.label(key).is_some_and(|value| seen.insert(value)) | helped)
+        short.fold(false, |helped, (key, _, seen)| {
+            offering.labels.label(key).is_some_and(|value| seen.insert(value)) | helped
+        })
     }
 
     pub fn is_enough(&self) -> bool {
@@ -301,7 +378,8 @@ fn needed(stock: &Stock<'_>, snapshot: &Snapshot, purchases: &[Purchase], candid
             let has_partners = classes[class].piece.roles.iter().any(|role| matches!(role.test, NodeTest::Near { .. }));
             let cell = if classes[class].domain_rules.is_empty() { 0 } else { kind.cell };
             let (sure_from, ordinary) = served.entry((class, cell)).or_insert((usize::MAX, Vec::new()));
-            needed[index] |= has_partners || (kind.tier <= *sure_from && !(is_exotic && ordinary.contains(&purchase.pool)));
+            needed[index] |=
+                has_partners || (kind.tier <= *sure_from && !(is_exotic && ordinary.contains(&purchase.pool)));
             if is_sure {
                 *sure_from = kind.tier.min(*sure_from);
             }

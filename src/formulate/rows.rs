@@ -8,13 +8,21 @@ use crate::api::names;
 use crate::problem::{KindId, Problem, Row};
 use crate::snapshot::{Labelled, NodeId, PoolId, Snapshot};
 
-pub fn all(snapshot: &Snapshot, brief: &Brief, problem: &Problem, meanings: &[Meaning], purchases: &[Purchase]) -> Vec<Row> {
+pub fn all(
+    snapshot: &Snapshot,
+    brief: &Brief,
+    problem: &Problem,
+    meanings: &[Meaning],
+    purchases: &[Purchase],
+) -> Vec<Row> {
     let mut new: Vec<(KindId, &Purchase)> = Vec::new();
     let mut removable: BTreeMap<NodeId, Vec<KindId>> = BTreeMap::new();
     for (kind, meaning) in meanings.iter().enumerate() {
         match meaning {
             Meaning::New { purchase } => new.push((kind, &purchases[*purchase])),
-            Meaning::Existing { node, .. } if problem.kinds[kind].site.is_some_and(|site| problem.sites[site].removable) => {
+            Meaning::Existing { node, .. }
+                if problem.kinds[kind].site.is_some_and(|site| problem.sites[site].removable) =>
+            {
                 removable.entry(*node).or_default().push(kind);
             }
             Meaning::Existing { .. } => {}
@@ -26,7 +34,10 @@ pub fn all(snapshot: &Snapshot, brief: &Brief, problem: &Problem, meanings: &[Me
     for (id, pool) in snapshot.pools.iter().enumerate().filter(|(_, pool)| pool.replicas().is_none()) {
         for (index, (name, limit)) in pool.limits.iter().enumerate() {
             let bought = new.iter().filter(|(_, purchase)| purchase.pool == id && purchase.usage[index] > 0);
-            let mut row = Row { terms: bought.map(|(kind, purchase)| (*kind, purchase.usage[index] as f64)).collect(), limit: 0.0 };
+            let mut row = Row {
+                terms: bought.map(|(kind, purchase)| (*kind, purchase.usage[index] as f64)).collect(),
+                limit: 0.0,
+            };
             let headroom = limit - held_by(snapshot, id, name, |node| brief.gone.contains_key(&node));
             // A pool that is over its limit may shrink, but adds nothing until it is back within it.
             if headroom >= 0 && !row.terms.is_empty() {
@@ -41,11 +52,18 @@ pub fn all(snapshot: &Snapshot, brief: &Brief, problem: &Problem, meanings: &[Me
         }
     }
     for (reservation, free) in &snapshot.market.reservations {
-        let draws_on = |purchase: &Purchase| snapshot.market.offerings[purchase.offerings[0]].labels.label(names::RESERVATION_ID) == Some(reservation);
-        rows.push(Row { terms: new.iter().filter(|(_, purchase)| draws_on(purchase)).map(|(kind, _)| (*kind, 1.0)).collect(), limit: (*free).into() });
+        let draws_on = |purchase: &Purchase| {
+            snapshot.market.offerings[purchase.offerings[0]].labels.label(names::RESERVATION_ID) == Some(reservation)
+        };
+        rows.push(Row {
+            terms: new.iter().filter(|(_, purchase)| draws_on(purchase)).map(|(kind, _)| (*kind, 1.0)).collect(),
+            limit: (*free).into(),
+        });
     }
     for allowance in &brief.allowances {
-        let counted: Vec<_> = in_pool(allowance.pool).filter(|(node, _)| brief.choices[node].removal.is_some_and(|why| allowance.counts(why))).collect();
+        let counted: Vec<_> = in_pool(allowance.pool)
+            .filter(|(node, _)| brief.choices[node].removal.is_some_and(|why| allowance.counts(why)))
+            .collect();
         if counted.len() > allowance.nodes {
             let terms = counted.iter().flat_map(|(_, kinds)| kinds.iter().map(|kind| (*kind, -1.0))).collect();
             rows.push(Row { terms, limit: allowance.nodes as f64 - counted.len() as f64 });
@@ -57,6 +75,10 @@ pub fn all(snapshot: &Snapshot, brief: &Brief, problem: &Problem, meanings: &[Me
 
 /// What a pool's nodes take of one of its limits.
 pub fn held_by(snapshot: &Snapshot, pool: PoolId, limit: &str, is_gone: impl Fn(NodeId) -> bool) -> i64 {
-    let members = snapshot.nodes.iter().enumerate().filter(|(id, node)| node.pool == Some(pool) && !node.deleting && !is_gone(*id));
+    let members = snapshot
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|(id, node)| node.pool == Some(pool) && !node.deleting && !is_gone(*id));
     members.fold(0, |sum: i64, (_, node)| sum.saturating_add(usage_of(limit, &node.capacity)))
 }

@@ -43,7 +43,8 @@ pub fn piece(piece: Piece) -> Decoded {
             Err(Stop::NotJson(error)) => {
                 let problem = error.to_string();
                 let problem = problem.split(" at line ").next().unwrap_or_default();
-                json_fault = Some(Fault::at(line + error.line().saturating_sub(1), format!("not valid JSON: {problem}")));
+                json_fault =
+                    Some(Fault::at(line + error.line().saturating_sub(1), format!("not valid JSON: {problem}")));
             }
         }
     }
@@ -76,7 +77,10 @@ impl<'a> Walk<'a> {
 
     fn value(&mut self, json: &str, line: usize, item_lines: &[usize]) -> Result<(), Stop> {
         if self.depth > MOST_LIST_DEPTH {
-            return Err(Stop::Fault(Fault::at(line, format!("lists nest deeper than {MOST_LIST_DEPTH} levels, the limit"))));
+            return Err(Stop::Fault(Fault::at(
+                line,
+                format!("lists nest deeper than {MOST_LIST_DEPTH} levels, the limit"),
+            )));
         }
         match json.as_bytes().first() {
             Some(b'{') => self.object(json, line, item_lines),
@@ -127,14 +131,18 @@ impl<'a> Walk<'a> {
         if !["kind", "apiVersion"].iter().all(is_scalar) {
             return Err(Stop::Fault(Fault::at(line, "kind and apiVersion must be strings")));
         }
-        Err(Stop::Fault(Fault::at(line, "kind, apiVersion or items stands twice in this document; put `---` between objects")))
+        Err(Stop::Fault(Fault::at(
+            line,
+            "kind, apiVersion or items stands twice in this document; put `---` between objects",
+        )))
     }
 }
 
 pub fn typed(api_version: &str, kind: &str, json: &str, line: usize) -> Decoded {
     let fault = |problem: &str| Fault::at(line, format!("{kind} {}: {problem}", name_in(json)));
     if UNCOUNTED.contains(&kind) {
-        let message = format!("{kind} {} is skipped: its pods count only where the input has them as Pods", name_in(json));
+        let message =
+            format!("{kind} {} is skipped: its pods count only where the input has them as Pods", name_in(json));
         return Ok(vec![Entry::Warning { line, message }]);
     }
     let mut objects = Object::decode(api_version, kind, json).map_err(|error| {
@@ -145,7 +153,9 @@ pub fn typed(api_version: &str, kind: &str, json: &str, line: usize) -> Decoded 
         if let Object::Header(header) = object
             && header.format_version.0 != SNAPSHOT_FORMAT
         {
-            return Err(fault(&format!("formatVersion: this release reads version {SNAPSHOT_FORMAT}; upgrade dovetail")));
+            return Err(fault(&format!(
+                "formatVersion: this release reads version {SNAPSHOT_FORMAT}; upgrade dovetail"
+            )));
         }
         let metadata = object.metadata_mut();
         if metadata.name.is_empty() && metadata.generate_name.is_empty() {

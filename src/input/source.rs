@@ -21,7 +21,9 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
     }
     let mut found = Vec::new();
     let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-    for entry in entries.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')) {
+    for entry in
+        entries.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'))
+    {
         let entry = entry.map_err(|error| refuse(format!("cannot be read: {error}")))?;
         let name = entry.file_name().to_string_lossy().to_lowercase();
         let name = name.strip_suffix(".gz").unwrap_or(&name);
@@ -30,7 +32,9 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
         }
     }
     if found.is_empty() {
-        return Err(refuse("holds no .yaml, .yml or .json file; name a file with -f to read it whatever its ending".into()));
+        return Err(refuse(
+            "holds no .yaml, .yml or .json file; name a file with -f to read it whatever its ending".into(),
+        ));
     }
     Ok(found)
 }
@@ -38,14 +42,16 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>, InputError> {
 /// Unpacks gzip, decodes UTF-16 and drops a byte-order mark.
 pub fn text<'a>(stream: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
     let (head, stream) = peek(stream)?;
-    let unpacked: Box<dyn Read> = if head == [0x1f, 0x8b] { Box::new(MultiGzDecoder::new(stream)) } else { Box::new(stream) };
+    let unpacked: Box<dyn Read> =
+        if head == [0x1f, 0x8b] { Box::new(MultiGzDecoder::new(stream)) } else { Box::new(stream) };
     let (head, unpacked) = peek(unpacked)?;
     let unmarked = match head[..] {
         [1..=255, 0] => Some(UTF_16LE),
         [0, 1..=255] => Some(UTF_16BE),
         _ => None,
     };
-    let decoded = DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(unpacked);
+    let decoded =
+        DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(unpacked);
     Ok(BufReader::with_capacity(1 << 18, decoded))
 }
 

@@ -44,7 +44,11 @@ pub fn to_json(text: &str, first_line: usize) -> Result<Vec<Document>, Fault> {
     let locate = |line: usize| first_line + line.saturating_sub(1);
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
-            explained(text, first_line, Fault::at(locate(error.marker().line()), format!("not valid YAML: {}", error.info())))
+            explained(
+                text,
+                first_line,
+                Fault::at(locate(error.marker().line()), format!("not valid YAML: {}", error.info())),
+            )
         })?;
         let line = locate(span.start.line());
         if event.is_node() {
@@ -71,7 +75,9 @@ pub fn to_json(text: &str, first_line: usize) -> Result<Vec<Document>, Fault> {
 fn explained(text: &str, first_line: usize, fault: Fault) -> Fault {
     let near = |line: usize| fault.line.is_some_and(|at| line <= at && at <= line + 10);
     match text.lines().zip(first_line..).find(|(row, line)| row.contains("{{") && near(*line)) {
-        Some((_, line)) => Fault::at(line, "this is an unrendered template; pass the output of `helm template` instead"),
+        Some((_, line)) => {
+            Fault::at(line, "this is an unrendered template; pass the output of `helm template` instead")
+        }
         None => fault,
     }
 }
@@ -162,14 +168,17 @@ impl Writer {
     /// A mapping's own keys win over merged ones, and an earlier merge over a later.
     fn merge(&mut self, open: &Open) -> Result<(), String> {
         use serde_json::{Map, Value};
-        let mut own: Map<String, Value> = serde_json::from_slice(&self.json[open.start..]).map_err(|e| e.to_string())?;
+        let mut own: Map<String, Value> =
+            serde_json::from_slice(&self.json[open.start..]).map_err(|e| e.to_string())?;
         for json in &open.merged {
             let sources = match serde_json::from_str(json).map_err(|error| error.to_string())? {
                 Value::Array(sources) => sources,
                 source => vec![source],
             };
             for source in sources {
-                let Value::Object(fields) = source else { return Err("`<<` takes a mapping, or a list of them".into()) };
+                let Value::Object(fields) = source else {
+                    return Err("`<<` takes a mapping, or a list of them".into());
+                };
                 fields.into_iter().for_each(|(key, value)| _ = own.entry(key).or_insert(value));
             }
         }
@@ -187,11 +196,14 @@ fn literal(plain: &str) -> Option<String> {
         _ => {}
     }
     let unsigned = plain.strip_prefix(['-', '+']).unwrap_or(plain);
-    if !unsigned.starts_with(|c: char| c.is_ascii_digit()) || !unsigned.bytes().all(|b| b.is_ascii_hexdigit() || b"xo_".contains(&b)) {
+    if !unsigned.starts_with(|c: char| c.is_ascii_digit())
+        || !unsigned.bytes().all(|b| b.is_ascii_hexdigit() || b"xo_".contains(&b))
+    {
         return None;
     }
     let digits = unsigned.replace('_', "");
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)];
-    let number = prefixed.iter().find_map(|(prefix, radix)| i64::from_str_radix(digits.strip_prefix(prefix)?, *radix).ok())?;
+    let number =
+        prefixed.iter().find_map(|(prefix, radix)| i64::from_str_radix(digits.strip_prefix(prefix)?, *radix).ok())?;
     Some(if plain.starts_with('-') { -number } else { number }.to_string())
 }

@@ -33,7 +33,13 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn new(snapshot: &Snapshot, options: &Options, brief: &Brief, formulation: &Formulation, solution: &Solution) -> Self {
+    pub fn new(
+        snapshot: &Snapshot,
+        options: &Options,
+        brief: &Brief,
+        formulation: &Formulation,
+        solution: &Solution,
+    ) -> Self {
         let mut outcome = Self { removed: brief.gone.clone(), ..Self::default() };
         outcome.removed.extend(brief.choices.iter().filter_map(|(node, choices)| Some((*node, choices.removal?))));
         for bin in &solution.bins {
@@ -59,7 +65,8 @@ impl Outcome {
         for node in &outcome.bought {
             let offering = &snapshot.market.offerings[node.offering];
             outcome.cost += offering.price + options.node_cost;
-            outcome.prepaid += if formulation.purchases[node.purchase].prepaid > 0 { offering.price + options.node_cost } else { 0.0 };
+            outcome.prepaid +=
+                if formulation.purchases[node.purchase].prepaid > 0 { offering.price + options.node_cost } else { 0.0 };
             outcome.spot_nodes += u32::from(offering.is_spot());
         }
         outcome
@@ -67,7 +74,11 @@ impl Outcome {
 
     fn distribute(&mut self, snapshot: &Snapshot, formulation: &Formulation, solution: &Solution) {
         let needs_place = |pod: &&PodId| snapshot.pods[**pod].phase == Phase::Pending || self.evicted.contains(pod);
-        let mut queues: Vec<_> = formulation.members.iter().map(|pods| pods.iter().filter(needs_place).copied().collect::<Vec<_>>().into_iter()).collect();
+        let mut queues: Vec<_> = formulation
+            .members
+            .iter()
+            .map(|pods| pods.iter().filter(needs_place).copied().collect::<Vec<_>>().into_iter())
+            .collect();
         let mut unused: Vec<u32> = formulation.purchases.iter().map(|purchase| purchase.prepaid).collect();
         let mut bins: Vec<_> = solution.bins.iter().collect();
         bins.sort();
@@ -82,14 +93,27 @@ impl Outcome {
                 Meaning::Existing { .. } if bin.pods.is_empty() => {}
                 Meaning::Existing { node, .. } => _ = self.added.insert(node, draw()),
                 Meaning::New { purchase } => {
-                    let (alternatives, offering) = (launches::alternatives(formulation, purchase, &bin.pods), formulation.purchases[purchase].offerings[0]);
-                    self.bought.extend((0..bin.copies).map(|_| Bought { purchase, offering, pods: draw(), alternatives: alternatives.clone() }));
+                    let (alternatives, offering) = (
+                        launches::alternatives(formulation, purchase, &bin.pods),
+                        formulation.purchases[purchase].offerings[0],
+                    );
+                    self.bought.extend((0..bin.copies).map(|_| Bought {
+                        purchase,
+                        offering,
+                        pods: draw(),
+                        alternatives: alternatives.clone(),
+                    }));
                     unused[purchase] = unused[purchase].saturating_sub(bin.copies);
                 }
             }
         }
         for (purchase, count) in unused.into_iter().enumerate().filter(|(_, count)| *count > 0) {
-            let empty = Bought { purchase, offering: formulation.purchases[purchase].offerings[0], pods: Vec::new(), alternatives: [purchase].into() };
+            let empty = Bought {
+                purchase,
+                offering: formulation.purchases[purchase].offerings[0],
+                pods: Vec::new(),
+                alternatives: [purchase].into(),
+            };
             self.bought.extend(std::iter::repeat_n(empty, count as usize));
         }
         self.left = queues.into_iter().flatten().collect();
@@ -97,7 +121,13 @@ impl Outcome {
 }
 
 /// `most_cost` is what the new nodes may cost at their dearest fallbacks.
-pub fn plan(snapshot: &Snapshot, options: &Options, round: &Round, withheld: &BTreeMap<PodId, String>, most_cost: Option<f64>) -> Plan {
+pub fn plan(
+    snapshot: &Snapshot,
+    options: &Options,
+    round: &Round,
+    withheld: &BTreeMap<PodId, String>,
+    most_cost: Option<f64>,
+) -> Plan {
     let (outcome, catalog) = (&round.outcome, &snapshot.market.catalog);
     let key = |pod: &PodId| snapshot.pods[*pod].key.clone();
     let markup = most_cost.filter(|_| outcome.cost > 0.0).map_or(f64::INFINITY, |most| (most / outcome.cost).max(1.0));
@@ -106,7 +136,9 @@ pub fn plan(snapshot: &Snapshot, options: &Options, round: &Round, withheld: &BT
         strategy: options.strategy,
         hourly_cost: dollars(outcome.cost),
         hourly_savings: dollars(outcome.savings),
-        current_hourly_cost: dollars(snapshot.nodes.iter().filter_map(|node| node.price).map(|price| price + options.node_cost).sum()),
+        current_hourly_cost: dollars(
+            snapshot.nodes.iter().filter_map(|node| node.price).map(|price| price + options.node_cost).sum(),
+        ),
         prices_as_of: catalog.prices_as_of.clone(),
         spot_prices_as_of: catalog.spot_prices_as_of.clone().filter(|_| outcome.spot_nodes > 0),
         node_claims: launches::describe(snapshot, &round.formulation, &outcome.bought, markup),
@@ -115,17 +147,27 @@ pub fn plan(snapshot: &Snapshot, options: &Options, round: &Round, withheld: &BT
     };
     for (id, reason) in &outcome.removed {
         let node = &snapshot.nodes[*id];
-        plan.removals.push(Removal { node: node.name.clone(), reason: *reason, instance_type: node.instance_type().into(), hourly_price: node.price });
+        plan.removals.push(Removal {
+            node: node.name.clone(),
+            reason: *reason,
+            instance_type: node.instance_type().into(),
+            hourly_price: node.price,
+        });
     }
     for pod in &outcome.evicted {
-        let reason = snapshot.pods[*pod].node.and_then(|node| outcome.removed.get(&node)).copied().unwrap_or(Reason::DaemonSetDoesNotFit);
+        let reason = snapshot.pods[*pod]
+            .node
+            .and_then(|node| outcome.removed.get(&node))
+            .copied()
+            .unwrap_or(Reason::DaemonSetDoesNotFit);
         plan.evictions.push(Eviction { pod: key(pod), node: snapshot.pods[*pod].node_name.clone(), reason });
     }
     let mut added = outcome.added.clone();
     seat_daemons(snapshot, outcome, &mut added, &mut plan);
     for (node, mut pods) in added {
         pods.sort_unstable();
-        plan.existing_nodes.push(Placement { name: snapshot.nodes[node].name.clone(), pods: pods.iter().map(key).collect() });
+        plan.existing_nodes
+            .push(Placement { name: snapshot.nodes[node].name.clone(), pods: pods.iter().map(key).collect() });
     }
     account_for_the_rest(snapshot, round, withheld, &mut plan);
     warn(snapshot, round, &mut plan);
@@ -168,13 +210,21 @@ fn account_for_the_rest(snapshot: &Snapshot, round: &Round, withheld: &BTreeMap<
     let mut explainer = Explainer::new(snapshot, plan);
     let mut found = Vec::new();
     for (id, pod) in snapshot.pods.iter().enumerate().filter(|(id, _)| !is_placed[*id]) {
-        let because = |reason: &str, message: String| Unschedulable { pod: pod.key.clone(), reason: reason.into(), message: message.into() };
+        let because = |reason: &str, message: String| Unschedulable {
+            pod: pod.key.clone(),
+            reason: reason.into(),
+            message: message.into(),
+        };
         if pod.role != Role::Workload {
             let is_lost = pod.phase == Phase::Pending && pod.node.is_none();
-            found.extend(is_lost.then(|| because("NodeNotFound", format!("it belongs on node {}, which is not in the input", pod.node_name))));
+            found.extend(is_lost.then(|| {
+                because("NodeNotFound", format!("it belongs on node {}, which is not in the input", pod.node_name))
+            }));
         } else if pod.phase == Phase::Pending || round.outcome.evicted.contains(&id) {
             found.push(match withheld.get(&id) {
-                Some(finding) => because("NotVerified", format!("the place found for it failed verification: {finding}")),
+                Some(finding) => {
+                    because("NotVerified", format!("the place found for it failed verification: {finding}"))
+                }
                 None => explainer.unschedulable(id),
             });
         }
@@ -184,7 +234,11 @@ fn account_for_the_rest(snapshot: &Snapshot, round: &Round, withheld: &BTreeMap<
 }
 
 fn warn(snapshot: &Snapshot, round: &Round, plan: &mut Plan) {
-    let types = round.outcome.bought.iter().map(|node| snapshot.market.instance_type(&snapshot.market.offerings[node.offering]));
+    let types = round
+        .outcome
+        .bought
+        .iter()
+        .map(|node| snapshot.market.instance_type(&snapshot.market.offerings[node.offering]));
     let burstable: BTreeSet<Text> = types.filter(|kind| kind.is_burstable()).map(|kind| kind.name.clone()).collect();
     if !burstable.is_empty() {
         let names = burstable.into_iter().collect::<Vec<_>>().join(", ");
@@ -194,13 +248,20 @@ fn warn(snapshot: &Snapshot, round: &Round, plan: &mut Plan) {
         ));
     }
     let placed = round.outcome.bought.iter().map(|node| &node.pods).chain(round.outcome.added.values()).flatten();
-    let relaxed: BTreeSet<&PodId> = placed.filter(|pod| (1..NO_PREFERENCES).contains(&round.brief.relaxed[**pod])).collect();
+    let relaxed: BTreeSet<&PodId> =
+        placed.filter(|pod| (1..NO_PREFERENCES).contains(&round.brief.relaxed[**pod])).collect();
     if let Some(example) = relaxed.first() {
-        plan.warnings.push(format!("preferences were given up to place {} of the pods, such as {}", relaxed.len(), snapshot.pods[**example].key));
+        plan.warnings.push(format!(
+            "preferences were given up to place {} of the pods, such as {}",
+            relaxed.len(),
+            snapshot.pods[**example].key
+        ));
     }
     let mut first_node: BTreeMap<&Text, usize> = BTreeMap::new();
     let loads = round.outcome.bought.iter().map(|node| &node.pods).chain(round.outcome.added.values()).enumerate();
-    let mounts = loads.flat_map(|(node, pods)| pods.iter().flat_map(move |pod| snapshot.pods[*pod].volumes_when_placed().map(move |volume| (node, volume))));
+    let mounts = loads.flat_map(|(node, pods)| {
+        pods.iter().flat_map(move |pod| snapshot.pods[*pod].volumes_when_placed().map(move |volume| (node, volume)))
+    });
     let split = mounts.filter(|(node, (claim, needs))| needs.ebs && *first_node.entry(claim).or_insert(*node) != *node);
     for claim in split.map(|(_, (claim, _))| claim).collect::<BTreeSet<_>>() {
         plan.warnings.push(format!("EBS claim {claim} is used on several nodes, which works only with Multi-Attach; give its pods an affinity by hostname"));

@@ -18,10 +18,14 @@ pub fn objection(snapshot: &Snapshot, node: &Node) -> Option<String> {
     let spared = node.annotation(names::SPARED_UNTIL).and_then(|until| until.parse::<Timestamp>().ok());
     if snapshot.paused {
         Some(format!("disruption is paused by {}", names::PAUSE))
+    } else if snapshot.launches_failing {
+        Some("launches are failing".into())
     } else if node.protected {
         Some(format!("it is marked {}", names::DO_NOT_DISRUPT))
     } else {
-        spared.filter(|until| *until > snapshot.now).map(|until| format!("a step was rolled back, so it is left alone until {until}"))
+        spared
+            .filter(|until| *until > snapshot.now)
+            .map(|until| format!("a step was rolled back, so it is left alone until {until}"))
     }
 }
 
@@ -36,7 +40,8 @@ pub fn removal_objection(snapshot: &Snapshot, node: &Node) -> Option<String> {
     objection(snapshot, node).or_else(|| {
         let running = node.pods.iter().filter(|pod| snapshot.pods[**pod].phase == Phase::Bound);
         let mut concerned = running.filter(|pod| snapshot.pods[**pod].is_movable() || snapshot.pods[**pod].protected);
-        concerned.find_map(|pod| Some(format!("pod {} {}", snapshot.pods[*pod].key, snapshot.eviction_objection(*pod)?)))
+        concerned
+            .find_map(|pod| Some(format!("pod {} {}", snapshot.pods[*pod].key, snapshot.eviction_objection(*pod)?)))
     })
 }
 
@@ -45,7 +50,11 @@ pub fn is_empty(snapshot: &Snapshot, node: &Node) -> bool {
 }
 
 /// The nodes that go whatever they cost, and what is then left of the budgets.
-pub fn due(snapshot: &Snapshot, options: &Options, spared: &BTreeSet<NodeId>) -> (BTreeMap<NodeId, Reason>, Vec<Allowance>) {
+pub fn due(
+    snapshot: &Snapshot,
+    options: &Options,
+    spared: &BTreeSet<NodeId>,
+) -> (BTreeMap<NodeId, Reason>, Vec<Allowance>) {
     let mut allowances = if options.ignore_budgets { Vec::new() } else { snapshot.allowances.clone() };
     let mut gone = BTreeMap::new();
     let is_free = |id: NodeId| !spared.contains(&id) && removal_objection(snapshot, &snapshot.nodes[id]).is_none();
@@ -63,7 +72,10 @@ pub fn due(snapshot: &Snapshot, options: &Options, spared: &BTreeSet<NodeId>) ->
         gone.extend(forced.or(node.leaving.filter(|why| may_go_on(id, *why))).map(|why| (id, why)));
     }
     let mut try_remove = |gone: &mut BTreeMap<NodeId, Reason>, id: NodeId, why: Reason| {
-        let mut counting: Vec<_> = allowances.iter_mut().filter(|budget| Some(budget.pool) == snapshot.nodes[id].pool && budget.counts(why)).collect();
+        let mut counting: Vec<_> = allowances
+            .iter_mut()
+            .filter(|budget| Some(budget.pool) == snapshot.nodes[id].pool && budget.counts(why))
+            .collect();
         let goes = !gone.contains_key(&id) && is_free(id) && counting.iter().all(|budget| budget.nodes > 0);
         if goes {
             counting.iter_mut().for_each(|budget| budget.nodes -= 1);
@@ -73,9 +85,15 @@ pub fn due(snapshot: &Snapshot, options: &Options, spared: &BTreeSet<NodeId>) ->
     };
 
     let mut order: Vec<NodeId> = (0..snapshot.nodes.len()).filter(|id| !snapshot.nodes[*id].deleting).collect();
-    order.sort_by_key(|id| (!snapshot.nodes[*id].booting, !is_empty(snapshot, &snapshot.nodes[*id]), snapshot.nodes[*id].created));
+    order.sort_by_key(|id| {
+        (!snapshot.nodes[*id].booting, !is_empty(snapshot, &snapshot.nodes[*id]), snapshot.nodes[*id].created)
+    });
     for (pool, replicas) in snapshot.pools.iter().enumerate().filter_map(|(id, pool)| Some((id, pool.replicas()?))) {
-        let members: Vec<NodeId> = order.iter().copied().filter(|id| snapshot.nodes[*id].pool == Some(pool) && !gone.contains_key(id)).collect();
+        let members: Vec<NodeId> = order
+            .iter()
+            .copied()
+            .filter(|id| snapshot.nodes[*id].pool == Some(pool) && !gone.contains_key(id))
+            .collect();
         let excess = members.len().saturating_sub(replicas);
         members.into_iter().filter(|id| try_remove(&mut gone, *id, Reason::ScaledDown)).take(excess).for_each(drop);
     }
@@ -97,9 +115,14 @@ pub struct Review<'a> {
 impl<'a> Review<'a> {
     pub fn new(snapshot: &'a Snapshot, options: &'a Options) -> Self {
         let mut review = Self { snapshot, options, verdicts: BTreeMap::new() };
-        if options.consolidate && options.strategy == Strategy::Optimal {
-            let is_busy = snapshot.nodes.iter().any(|node| !node.deleting && node.leaving.is_some_and(|why| !why.is_forced()));
-            let running = snapshot.nodes.iter().enumerate().filter(|(_, node)| !node.booting && !node.deleting && node.leaving.is_none());
+        if options.consolidate && options.seek_savings && options.strategy == Strategy::Optimal {
+            let is_busy =
+                snapshot.nodes.iter().any(|node| !node.deleting && node.leaving.is_some_and(|why| !why.is_forced()));
+            let running = snapshot
+                .nodes
+                .iter()
+                .enumerate()
+                .filter(|(_, node)| !node.booting && !node.deleting && node.leaving.is_none());
             review.verdicts = running.map(|(id, node)| (id, review.verdict(node, is_busy))).collect();
         }
         review
@@ -116,7 +139,10 @@ impl<'a> Review<'a> {
         let refusals = [
             (pool.replicas().is_some(), format!("NodePool {name} is static")),
             (quiet == Some(None), format!("NodePool {name} never consolidates")),
-            (reason != Reason::Empty && policy.consolidation_policy == "WhenEmpty", format!("NodePool {name} consolidates only empty nodes")),
+            (
+                reason != Reason::Empty && policy.consolidation_policy == "WhenEmpty",
+                format!("NodePool {name} consolidates only empty nodes"),
+            ),
             (reason != Reason::Empty && node.price.is_none(), "the catalog has no price for it".into()),
             (reason != Reason::Empty && is_young, "it is younger than --min-node-age".into()),
             (node.annotation(names::PLANNED_PODS).is_some(), "its pods are still landing".into()),
@@ -125,7 +151,6 @@ impl<'a> Review<'a> {
                 format!("its pods changed within NodePool {name}'s consolidateAfter"),
             ),
             (is_busy, "another step is under way".into()),
-            (snapshot.launches_failing, "launches are failing".into()),
         ];
         refusals.into_iter().find(|(applies, _)| *applies).map_or(Ok(reason), |(_, why)| Err(why))
     }
@@ -138,11 +163,15 @@ impl<'a> Review<'a> {
     pub fn candidates(&self, brief: &'a Brief) -> impl Iterator<Item = (NodeId, Reason)> {
         let receiving: BTreeSet<NodeId> = brief.seated.iter().map(|(_, node)| *node).collect();
         let allowed = self.verdicts.iter().filter_map(|(id, verdict)| Some((*id, *verdict.as_ref().ok()?)));
-        allowed.filter(move |(id, why)| !brief.gone.contains_key(id) && !receiving.contains(id) && !self.is_barred(&brief.allowances, *id, *why))
+        allowed.filter(move |(id, why)| {
+            !brief.gone.contains_key(id) && !receiving.contains(id) && !self.is_barred(&brief.allowances, *id, *why)
+        })
     }
 
     fn is_barred(&self, allowances: &[Allowance], id: NodeId, why: Reason) -> bool {
-        allowances.iter().any(|budget| Some(budget.pool) == self.snapshot.nodes[id].pool && budget.counts(why) && budget.nodes == 0)
+        allowances
+            .iter()
+            .any(|budget| Some(budget.pool) == self.snapshot.nodes[id].pool && budget.counts(why) && budget.nodes == 0)
     }
 
     /// What the nodes cost that could have been removed and were not.
@@ -155,10 +184,14 @@ impl<'a> Review<'a> {
         let snapshot = self.snapshot;
         let mut allowances = if self.options.ignore_budgets { Vec::new() } else { snapshot.allowances.clone() };
         for (id, why) in outcome.removed.iter().filter(|(id, _)| snapshot.nodes[**id].leaving.is_none()) {
-            let counting = allowances.iter_mut().filter(|budget| Some(budget.pool) == snapshot.nodes[*id].pool && budget.counts(*why));
+            let counting = allowances
+                .iter_mut()
+                .filter(|budget| Some(budget.pool) == snapshot.nodes[*id].pool && budget.counts(*why));
             counting.for_each(|budget| budget.nodes = budget.nodes.saturating_sub(1));
         }
-        let over_budget = |id: NodeId, why: Reason| self.is_barred(&allowances, id, why).then(|| "its NodePool's disruption budget is used up".to_owned());
+        let over_budget = |id: NodeId, why: Reason| {
+            self.is_barred(&allowances, id, why).then(|| "its NodePool's disruption budget is used up".to_owned())
+        };
         let staying = snapshot.nodes.iter().enumerate().filter(|(id, _)| !outcome.removed.contains_key(id));
         let kept = staying.filter_map(|(id, node)| {
             let message = if node.upkeep == Some(Reason::Drifted) {
@@ -168,9 +201,12 @@ impl<'a> Review<'a> {
                 let verdict = self.verdicts.get(&id)?;
                 let added = outcome.added.get(&id).into_iter().flatten();
                 let requests = snapshot.requests_of(node.pods.iter().chain(added).copied());
-                let used = [CPU, MEMORY].map(|name| requests.get(name) as f64 / node.allocatable.get(name).max(1) as f64);
+                let used =
+                    [CPU, MEMORY].map(|name| requests.get(name) as f64 / node.allocatable.get(name).max(1) as f64);
                 let used = Some(used[0].max(used[1])).filter(|used| *used < WASTEFUL)?;
-                let why = verdict.clone().map(|why| over_budget(id, why).unwrap_or_else(|| "no cheaper home for its pods saves --min-saving".into()));
+                let why = verdict.clone().map(|why| {
+                    over_budget(id, why).unwrap_or_else(|| "no cheaper home for its pods saves --min-saving".into())
+                });
                 format!("is {:.0}% used, but {}", used * 100.0, why.unwrap_or_else(|why| why))
             };
             Some(Kept { node: node.name.clone(), message })

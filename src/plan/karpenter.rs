@@ -9,16 +9,21 @@ use crate::solve::Unhurried;
 
 /// The next step that its rules would take, if any.
 pub fn karpenter_step(snapshot: &Snapshot, options: &Options) -> Option<Plan> {
-    let (eligible, greedy) = (Options { strategy: Strategy::Optimal, ..*options }, Options { strategy: Strategy::Greedy, ..*options });
+    let (eligible, greedy) =
+        (Options { strategy: Strategy::Optimal, ..*options }, Options { strategy: Strategy::Greedy, ..*options });
     let base = first_brief(snapshot, &greedy);
     let mut candidates: Vec<(NodeId, Reason)> = Review::new(snapshot, &eligible).candidates(&base).collect();
-    let movable = |node: NodeId| snapshot.nodes[node].pods.iter().copied().filter(|pod| snapshot.pods[*pod].is_movable());
+    let movable =
+        |node: NodeId| snapshot.nodes[node].pods.iter().copied().filter(|pod| snapshot.pods[*pod].is_movable());
     let merit = |node: NodeId| snapshot.nodes[node].price.unwrap_or(0.0) / (1 + movable(node).count()) as f64;
     candidates.sort_by(|a, b| merit(b.0).total_cmp(&merit(a.0)));
     let within_budget = |wanted: &dyn Fn(NodeId) -> bool| {
         let mut allowances = base.allowances.clone();
         let taken = candidates.iter().copied().filter(|(node, why)| {
-            let mut counting: Vec<_> = allowances.iter_mut().filter(|budget| Some(budget.pool) == snapshot.nodes[*node].pool && budget.counts(*why)).collect();
+            let mut counting: Vec<_> = allowances
+                .iter_mut()
+                .filter(|budget| Some(budget.pool) == snapshot.nodes[*node].pool && budget.counts(*why))
+                .collect();
             let goes = wanted(*node) && counting.iter().all(|budget| budget.nodes > 0);
             counting.iter_mut().for_each(|budget| budget.nodes -= usize::from(goes));
             goes
@@ -33,7 +38,10 @@ pub fn karpenter_step(snapshot: &Snapshot, options: &Options) -> Option<Plan> {
         brief.wanting = nodes.iter().flat_map(|(node, _)| movable(*node)).collect();
         let round = planner.round(brief, false, &Unhurried);
         let outcome = &round.outcome;
-        let works = !nodes.is_empty() && outcome.left.is_empty() && outcome.bought.len() <= 1 && outcome.cost < outcome.savings - 1e-9;
+        let works = !nodes.is_empty()
+            && outcome.left.is_empty()
+            && outcome.bought.len() <= 1
+            && outcome.cost < outcome.savings - 1e-9;
         works.then(|| assemble::plan(snapshot, &greedy, &round, &BTreeMap::new(), None))
     };
     let longest_prefix = || {

@@ -40,10 +40,16 @@ pub fn alternatives(formulation: &Formulation, purchase: usize, pods: &[(ClassId
     pods.iter().for_each(|(class, count)| total.absorb(&formulation.problem.classes[*class].piece, *count));
     let serves = |index: &usize| {
         let other = &purchases[*index];
-        *index == purchase || (other.pool == own.pool && own.prepaid == 0 && other.stands_in_for(own) && formulation.could_hold(other, pods, &total))
+        *index == purchase
+            || (other.pool == own.pool
+                && own.prepaid == 0
+                && other.stands_in_for(own)
+                && formulation.could_hold(other, pods, &total))
     };
     let mut found: Vec<usize> = (0..purchases.len()).filter(serves).collect();
-    found.sort_by(|a, b| purchases[*a].price.total_cmp(&purchases[*b].price).then((*a != purchase).cmp(&(*b != purchase))));
+    found.sort_by(|a, b| {
+        purchases[*a].price.total_cmp(&purchases[*b].price).then((*a != purchase).cmp(&(*b != purchase)))
+    });
     found.into()
 }
 
@@ -54,7 +60,9 @@ impl Bought {
         let safe = self.alternatives.iter().filter(move |index| {
             let other = &formulation.purchases[**index];
             **index == self.purchase
-                || (other.tier <= own.tier && other.supply.is_none() && other.usage.iter().zip(&own.usage).all(|(theirs, ours)| theirs <= ours))
+                || (other.tier <= own.tier
+                    && other.supply.is_none()
+                    && other.usage.iter().zip(&own.usage).all(|(theirs, ours)| theirs <= ours))
         });
         safe.flat_map(|index| formulation.purchases[*index].offerings.iter().copied())
     }
@@ -64,17 +72,30 @@ impl Snapshot {
     pub fn offering_of(&self, launch: &Launch) -> Option<&Offering> {
         let position = self.market.catalog.position(&launch.instance_type)?;
         let of_type = self.market.offerings.iter().filter(|offering| offering.instance_type == position);
-        of_type.into_iter().find(|offering| offering.labels.of_place.iter().all(|(key, value)| *key == names::HOSTNAME || launch.labels.get(key) == Some(value)))
+        of_type.into_iter().find(|offering| {
+            offering
+                .labels
+                .of_place
+                .iter()
+                .all(|(key, value)| *key == names::HOSTNAME || launch.labels.get(key) == Some(value))
+        })
     }
 }
 
 /// The most spot nodes of one type in one zone, with the number of them all.
 pub fn spot_cap(spot_nodes: u32, options: &Options) -> Option<(u32, u32)> {
-    (spot_nodes > FEW_SPOT_NODES).then(|| (((options.max_spot_share * f64::from(spot_nodes) + 1e-9) as u32).max(1), spot_nodes))
+    (spot_nodes > FEW_SPOT_NODES)
+        .then(|| (((options.max_spot_share * f64::from(spot_nodes) + 1e-9) as u32).max(1), spot_nodes))
 }
 
 /// Evens out the zones at no cost, then spreads spot nodes at the least cost. Returns that cost.
-pub fn choose_offerings(snapshot: &Snapshot, options: &Options, formulation: &Formulation, bought: &mut [Bought], staying: impl Iterator<Item = Text>) -> f64 {
+pub fn choose_offerings(
+    snapshot: &Snapshot,
+    options: &Options,
+    formulation: &Formulation,
+    bought: &mut [Bought],
+    staying: impl Iterator<Item = Text>,
+) -> f64 {
     let offerings = &snapshot.market.offerings;
     let mut by_zone: BTreeMap<Text, usize> = BTreeMap::new();
     staying.for_each(|zone| *by_zone.entry(zone).or_default() += 1);
@@ -85,8 +106,12 @@ pub fn choose_offerings(snapshot: &Snapshot, options: &Options, formulation: &Fo
     for index in order {
         let planned = &offerings[bought[index].offering];
         let equals = bought[index].substitutes(formulation).take_while(|id| offerings[*id].price <= planned.price);
-        let equals = equals.filter(|id| (offerings[*id].capacity_type, offerings[*id].price) == (planned.capacity_type, planned.price));
-        let crowding = |id: &OfferingId| (by_zone.get(&offerings[*id].zone).copied(), by_spot_pool.get(&pool_of(&offerings[*id])).copied());
+        let equals = equals.filter(|id| {
+            (offerings[*id].capacity_type, offerings[*id].price) == (planned.capacity_type, planned.price)
+        });
+        let crowding = |id: &OfferingId| {
+            (by_zone.get(&offerings[*id].zone).copied(), by_spot_pool.get(&pool_of(&offerings[*id])).copied())
+        };
         let chosen = equals.min_by_key(crowding).unwrap_or(bought[index].offering);
         *by_zone.entry(offerings[chosen].zone.clone()).or_default() += 1;
         if offerings[chosen].is_spot() {
@@ -103,15 +128,20 @@ pub fn choose_offerings(snapshot: &Snapshot, options: &Options, formulation: &Fo
         if !own.is_spot() || counts[&pool_of(own)] <= cap {
             return None;
         }
-        let open = node.substitutes(formulation).find(|id| offerings[*id].is_spot() && counts.get(&pool_of(&offerings[*id])).is_none_or(|n| *n < cap))?;
+        let open = node
+            .substitutes(formulation)
+            .find(|id| offerings[*id].is_spot() && counts.get(&pool_of(&offerings[*id])).is_none_or(|n| *n < cap))?;
         Some((offerings[open].price - own.price, open))
     };
     // Moves only get dearer as pools fill, so the queue is sorted again whenever its head has gone stale.
-    let mut queue: Vec<(f64, usize)> = (0..bought.len()).filter_map(|index| Some((cheapest_move(&bought[index], &by_spot_pool)?.0, index))).collect();
+    let mut queue: Vec<(f64, usize)> =
+        (0..bought.len()).filter_map(|index| Some((cheapest_move(&bought[index], &by_spot_pool)?.0, index))).collect();
     queue.sort_by(|a, b| b.0.total_cmp(&a.0));
     while let Some((expected, index)) = queue.pop() {
         match cheapest_move(&bought[index], &by_spot_pool) {
-            Some((extra, _)) if extra > expected => queue.insert(queue.partition_point(|(other, _)| *other > extra), (extra, index)),
+            Some((extra, _)) if extra > expected => {
+                queue.insert(queue.partition_point(|(other, _)| *other > extra), (extra, index))
+            }
             Some((extra, open)) => {
                 let old = std::mem::replace(&mut bought[index].offering, open);
                 by_spot_pool.entry(pool_of(&offerings[old])).and_modify(|count| *count -= 1);
@@ -127,16 +157,20 @@ pub fn choose_offerings(snapshot: &Snapshot, options: &Options, formulation: &Fo
 /// `most_markup` keeps even the dearest fallbacks within what a saving step may cost.
 pub fn describe(snapshot: &Snapshot, formulation: &Formulation, bought: &[Bought], most_markup: f64) -> Vec<Launch> {
     let market = &snapshot.market;
-    let mut taken: BTreeSet<Text> = snapshot.nodes.iter().flat_map(|node| [node.name.clone(), node.claim_name().clone()]).collect();
+    let mut taken: BTreeSet<Text> =
+        snapshot.nodes.iter().flat_map(|node| [node.name.clone(), node.claim_name().clone()]).collect();
     let mut shared = FxHashMap::default();
     let mut fallbacks = FxHashMap::default();
     let mut launches: Vec<Launch> = Vec::new();
     for node in bought {
         let offering = &market.offerings[node.offering];
         let (pool, fitting) = (&snapshot.pools[offering.pool], &offering.fitting);
-        let (labels, allocatable) = shared.entry(node.offering).or_insert_with(|| (Arc::new(offering.labels.known()), Arc::new(shown(&fitting.size.allocatable, 0))));
-        let (fallback_types, flexible_types) =
-            fallbacks.entry((node.offering, node.alternatives.as_ptr())).or_insert_with(|| other_types(snapshot, formulation, node, most_markup));
+        let (labels, allocatable) = shared
+            .entry(node.offering)
+            .or_insert_with(|| (Arc::new(offering.labels.known()), Arc::new(shown(&fitting.size.allocatable, 0))));
+        let (fallback_types, flexible_types) = fallbacks
+            .entry((node.offering, node.alternatives.as_ptr()))
+            .or_insert_with(|| other_types(snapshot, formulation, node, most_markup));
         let mut requests = snapshot.requests_of(node.pods.iter().copied());
         requests.add(&fitting.daemon_requests);
         let pods: Vec<Text> = node.pods.iter().map(|pod| snapshot.pods[*pod].key.clone()).collect();
@@ -164,21 +198,37 @@ pub fn describe(snapshot: &Snapshot, formulation: &Formulation, bought: &[Bought
 }
 
 /// The fallbacks, and what else it takes to meet the pool's `minValues`.
-fn other_types(snapshot: &Snapshot, formulation: &Formulation, node: &Bought, most_markup: f64) -> (Vec<Text>, Vec<Text>) {
+fn other_types(
+    snapshot: &Snapshot,
+    formulation: &Formulation,
+    node: &Bought,
+    most_markup: f64,
+) -> (Vec<Text>, Vec<Text>) {
     let market = &snapshot.market;
     let own = &market.offerings[node.offering];
     let (markup, count) = fallback_reach(own.capacity_type);
     let name = |offering: &Offering| market.instance_type(offering).name.clone();
     // The same zone, capacity type and pool labels, so that only the type differs.
-    let is_sibling = |other: &&Offering| Arc::ptr_eq(&other.labels.of_place, &own.labels.of_place) && other.instance_type != own.instance_type;
-    let is_sound = |other: &&Offering| market.instance_type(own).is_burstable() || !market.instance_type(other).is_burstable();
-    let affordable = node.substitutes(formulation).map(|id| &market.offerings[id]).take_while(|other| other.price <= own.price * markup.min(most_markup));
+    let is_sibling = |other: &&Offering| {
+        Arc::ptr_eq(&other.labels.of_place, &own.labels.of_place) && other.instance_type != own.instance_type
+    };
+    let is_sound =
+        |other: &&Offering| market.instance_type(own).is_burstable() || !market.instance_type(other).is_burstable();
+    let affordable = node
+        .substitutes(formulation)
+        .map(|id| &market.offerings[id])
+        .take_while(|other| other.price <= own.price * markup.min(most_markup));
     let fallbacks: Vec<&Offering> = affordable.filter(is_sibling).filter(is_sound).take(count).collect();
 
     let mut variety = Variety::new(&snapshot.pools[own.pool].min_values);
     fallbacks.iter().copied().chain([own]).for_each(|offering| _ = variety.add(offering));
-    let all = node.alternatives.iter().filter(|_| !snapshot.pools[own.pool].min_values.is_empty()).flat_map(|index| &formulation.purchases[*index].offerings);
-    let flexible: BTreeSet<Text> = all.map(|id| &market.offerings[*id]).filter(|other| variety.add(other)).map(name).collect();
+    let all = node
+        .alternatives
+        .iter()
+        .filter(|_| !snapshot.pools[own.pool].min_values.is_empty())
+        .flat_map(|index| &formulation.purchases[*index].offerings);
+    let flexible: BTreeSet<Text> =
+        all.map(|id| &market.offerings[*id]).filter(|other| variety.add(other)).map(name).collect();
     (fallbacks.into_iter().map(name).collect(), flexible.into_iter().collect())
 }
 
@@ -198,7 +248,8 @@ fn unused_name(pool: &str, first_pod: Option<&Text>, taken: &mut BTreeSet<Text>)
     let prefix: String = pool.chars().take(57).collect();
     let candidates = (taken.len()..).map(|salt| {
         let hash = u64::from_str_radix(&digest(&(names::NODE_CLAIM, first_pod, salt)), 16).unwrap_or(0);
-        let suffix: String = (0..5).map(|place| char::from(ALPHABET[(hash / 27_u64.pow(place) % 27) as usize])).collect();
+        let suffix: String =
+            (0..5).map(|place| char::from(ALPHABET[(hash / 27_u64.pow(place) % 27) as usize])).collect();
         Text::from(format!("{}-{suffix}", prefix.trim_end_matches(['-', '.'])))
     });
     let name = candidates.into_iter().find(|name| !taken.contains(name)).unwrap_or_default();

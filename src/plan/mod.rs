@@ -34,6 +34,8 @@ pub struct Options {
     pub respect_preferences: bool,
     pub max_spot_share: f64,
     pub consolidate: bool,
+    /// Without it, steps under way go on but no new one is looked for.
+    pub seek_savings: bool,
     pub ignore_budgets: bool,
     pub min_saving: f64,
     pub min_node_age: Duration,
@@ -49,6 +51,7 @@ impl Default for Options {
             respect_preferences: true,
             max_spot_share: 0.25,
             consolidate: true,
+            seek_savings: true,
             ignore_budgets: false,
             min_saving: 0.05,
             min_node_age: Duration::from_mins(15),
@@ -116,20 +119,27 @@ impl Planner<'_> {
             let second = self.round(brief, false, clock);
             bound = Some(second.bound());
             if second.improves_on(&first) {
-                let saved = first.outcome.cost - (1.0 - self.options.min_saving) * (first.outcome.savings - second.outcome.savings);
+                let saved = first.outcome.cost
+                    - (1.0 - self.options.min_saving) * (first.outcome.savings - second.outcome.savings);
                 match self.finish(second, &review, bound, greedy_cost, Some(saved)) {
                     Ok(planned) => return Ok(planned),
-                    Err((_, findings)) => warnings.push(format!("a cheaper plan is not used, since it failed verification: {}", findings[0])),
+                    Err((_, findings)) => warnings
+                        .push(format!("a cheaper plan is not used, since it failed verification: {}", findings[0])),
                 }
             }
         }
         let mut planned = self.finish(first, &review, bound, greedy_cost, None).or_else(|(mut round, findings)| {
             // Greedy places pods one at a time as a scheduler does, so its plan stands where only the order was at fault.
             round.solved.solution = round.solved.greedy.clone();
-            round.outcome = Outcome::new(self.snapshot, self.options, &round.brief, &round.formulation, &round.solved.solution);
+            round.outcome =
+                Outcome::new(self.snapshot, self.options, &round.brief, &round.formulation, &round.solved.solution);
             warnings.push(format!("greedy's plan is used, since the optimizer's failed verification: {}", findings[0]));
             let is_as_good = round.greedy_cost().is_some();
-            let bound = Some(if is_as_good { bound.unwrap_or(round.bound()) } else { -round.outcome.savings - round.outcome.kept });
+            let bound = Some(if is_as_good {
+                bound.unwrap_or(round.bound())
+            } else {
+                -round.outcome.savings - round.outcome.kept
+            });
             self.finish(*round, &review, bound, greedy_cost, None).map_err(|_| findings)
         })?;
         planned.plan.warnings.append(&mut warnings);
@@ -152,14 +162,19 @@ impl Planner<'_> {
             let stake = plan.hourly_cost + review.stake(&round.outcome).max(round.outcome.kept);
             plan.lower_bound = Some(dollars(bound));
             plan.gap = Some(if stake > 0.0 { dollars((net - bound) / stake) } else { 0.0 });
-            plan.status = if net - bound <= 1e-4 * net.abs().max(bound.abs()) + 5e-7 { Status::Optimal } else { Status::Feasible };
+            plan.status = if net - bound <= 1e-4 * net.abs().max(bound.abs()) + 5e-7 {
+                Status::Optimal
+            } else {
+                Status::Feasible
+            };
         }
         let findings = verify::check(self.snapshot, self.options, &plan);
         if findings.is_empty() { Ok(Planned { plan, round }) } else { Err((round.into(), findings)) }
     }
 
     fn withhold(&mut self, findings: &[Finding]) {
-        let faulted: BTreeMap<_, _> = findings.iter().filter_map(|finding| Some((self.snapshot.pods[finding.pod?].template, finding))).collect();
+        let faulted: BTreeMap<_, _> =
+            findings.iter().filter_map(|finding| Some((self.snapshot.pods[finding.pod?].template, finding))).collect();
         for (id, pod) in self.snapshot.pods.iter().enumerate().filter(|(_, pod)| pod.role == Role::Workload) {
             self.withheld.extend(faulted.get(&pod.template).map(|finding| (id, finding.to_string())));
         }
@@ -172,10 +187,15 @@ impl Planner<'_> {
         let needs_place = |id: &PodId| {
             let pod = &snapshot.pods[*id];
             let is_displaced = pod.is_movable() && pod.node.is_some_and(|node| gone.contains_key(&node));
-            (is_displaced || (pod.phase == Phase::Pending && pod.role == Role::Workload)) && !self.withheld.contains_key(id)
+            (is_displaced || (pod.phase == Phase::Pending && pod.role == Role::Workload))
+                && !self.withheld.contains_key(id)
         };
         let mut wanting: Vec<PodId> = (0..snapshot.pods.len()).filter(needs_place).collect();
-        let seated = if self.keeps_promises { seat_promised(snapshot, &mut wanting, |node| gone.contains_key(&node)) } else { Vec::new() };
+        let seated = if self.keeps_promises {
+            seat_promised(snapshot, &mut wanting, |node| gone.contains_key(&node))
+        } else {
+            Vec::new()
+        };
         let mut brief = Brief {
             wanting,
             seated,
@@ -199,17 +219,22 @@ impl Planner<'_> {
         let mut brief = self.brief(&spared);
         loop {
             let can_relax = |brief: &Brief, pod: &PodId| {
-                brief.relaxed[*pod] != NO_PREFERENCES && usize::from(brief.relaxed[*pod]) < snapshot.template_of(*pod).preferences.len()
+                brief.relaxed[*pod] != NO_PREFERENCES
+                    && usize::from(brief.relaxed[*pod]) < snapshot.template_of(*pod).preferences.len()
             };
             let will_relax = brief.wanting.iter().any(|pod| can_relax(&brief, pod));
             let reserve = if will_relax { clock.remaining() / 4 } else { Duration::ZERO };
             let round = self.round(brief, will_relax, &Earlier { clock, reserve });
-            let relaxable: Vec<PodId> = round.outcome.left.iter().copied().filter(|pod| can_relax(&round.brief, pod)).collect();
+            let relaxable: Vec<PodId> =
+                round.outcome.left.iter().copied().filter(|pod| can_relax(&round.brief, pod)).collect();
             let homes = round.outcome.left.iter().filter_map(|pod| snapshot.pods[*pod].node);
-            let stuck: Vec<NodeId> = homes.filter(|node| round.brief.gone.get(node).is_some_and(|why| !why.is_forced())).collect();
+            let stuck: Vec<NodeId> =
+                homes.filter(|node| round.brief.gone.get(node).is_some_and(|why| !why.is_forced())).collect();
             if !relaxable.is_empty() {
                 brief = round.brief;
-                relaxable.iter().for_each(|pod| brief.relaxed[*pod] = if clock.is_up() { NO_PREFERENCES } else { brief.relaxed[*pod] + 1 });
+                relaxable.iter().for_each(|pod| {
+                    brief.relaxed[*pod] = if clock.is_up() { NO_PREFERENCES } else { brief.relaxed[*pod] + 1 }
+                });
             } else if !stuck.is_empty() {
                 spared.extend(stuck);
                 brief = Brief { relaxed: round.brief.relaxed, ..self.brief(&spared) };
@@ -226,22 +251,36 @@ impl Planner<'_> {
         let solve = |brief: Brief, clock: &dyn Clock| {
             let formulation = Formulation::new(self.snapshot, &brief);
             let solved = match self.options.strategy {
-                Strategy::Optimal => solve::solve(&formulation.problem, Settings { gap: self.options.gap, seed: self.options.seed, will_relax }, clock),
+                Strategy::Optimal => solve::solve(
+                    &formulation.problem,
+                    Settings { gap: self.options.gap, seed: self.options.seed, will_relax },
+                    clock,
+                ),
                 Strategy::Greedy => Solved::greedily(&formulation.problem),
             };
             let outcome = Outcome::new(self.snapshot, self.options, &brief, &formulation, &solved.solution);
             Round { brief, formulation, solved, outcome }
         };
-        let may_need_cap = brief.wanting.len() + brief.choices.len() > 10 && self.snapshot.market.offerings.iter().any(|offering| offering.is_spot());
-        let free = solve(brief, &Earlier { clock, reserve: if may_need_cap { clock.remaining() / 2 } else { Duration::ZERO } });
+        let may_need_cap = brief.wanting.len() + brief.choices.len() > 10
+            && self.snapshot.market.offerings.iter().any(|offering| offering.is_spot());
+        let free = solve(
+            brief,
+            &Earlier { clock, reserve: if may_need_cap { clock.remaining() / 2 } else { Duration::ZERO } },
+        );
         let is_dear = free.outcome.spot_premium > (self.options.gap / 5.0 * free.outcome.cost).max(COST_TOLERANCE);
         if !is_dear || self.options.strategy == Strategy::Greedy || clock.is_up() {
             return free;
         }
-        let mut capped = solve(Brief { spot_cap: launches::spot_cap(free.outcome.spot_nodes, self.options), ..free.brief.clone() }, clock);
+        let mut capped = solve(
+            Brief { spot_cap: launches::spot_cap(free.outcome.spot_nodes, self.options), ..free.brief.clone() },
+            clock,
+        );
         // The cap depends on the number of nodes, so only the bound without it holds for every plan.
         capped.solved.bound = free.solved.bound;
-        let as_solved = |round: &Round| crate::problem::Score { cost: round.solved.score.cost + round.outcome.spot_premium, ..round.solved.score.clone() };
+        let as_solved = |round: &Round| crate::problem::Score {
+            cost: round.solved.score.cost + round.outcome.spot_premium,
+            ..round.solved.score.clone()
+        };
         if as_solved(&capped).beats(&as_solved(&free)) { capped } else { free }
     }
 
@@ -263,10 +302,22 @@ impl Planner<'_> {
 
         let mut standing = vec![0; snapshot.pods.len()];
         for node in &snapshot.nodes {
-            let kind = snapshot.market.catalog.position(node.instance_type()).map(|at| &snapshot.market.catalog.instance_types[at]);
+            let kind = snapshot
+                .market
+                .catalog
+                .position(node.instance_type())
+                .map(|at| &snapshot.market.catalog.instance_types[at]);
             // Pods stay in a lighter pool only where a limit may be what keeps them out of a heavier one.
-            let is_confined = |pool: usize| snapshot.pools.iter().any(|other| other.weight() > snapshot.pools[pool].weight() && !other.limits.is_empty());
-            let tier = node.pool.filter(|pool| is_confined(*pool)).map_or(0, |pool| raw_tier(snapshot, pool, kind.is_some_and(|kind| kind.is_exotic())));
+            let is_confined = |pool: usize| {
+                snapshot
+                    .pools
+                    .iter()
+                    .any(|other| other.weight() > snapshot.pools[pool].weight() && !other.limits.is_empty())
+            };
+            let tier = node
+                .pool
+                .filter(|pool| is_confined(*pool))
+                .map_or(0, |pool| raw_tier(snapshot, pool, kind.is_some_and(|kind| kind.is_exotic())));
             node.pods.iter().for_each(|pod| standing[*pod] = tier);
         }
         for bought in &first.outcome.bought {
@@ -285,14 +336,19 @@ impl Round {
 
     fn greedy_cost(&self) -> Option<f64> {
         let (problem, own) = (&self.formulation.problem, &self.solved.score);
-        let score = self.solved.greedy.measure(problem).filter(|score| score.left.iter().sum::<u32>() <= own.left.iter().sum())?;
+        let score = self
+            .solved
+            .greedy
+            .measure(problem)
+            .filter(|score| score.left.iter().sum::<u32>() <= own.left.iter().sum())?;
         let kept: f64 = problem.untouched().into_iter().map(|kind| problem.kinds[kind].price).sum();
         Some(score.price - kept + self.outcome.prepaid)
     }
 
     fn improves_on(&self, first: &Self) -> bool {
         let net = |round: &Self| round.outcome.cost - round.outcome.savings + round.outcome.reluctance;
-        let drops_unpriced = self.outcome.removed.len() > first.outcome.removed.len() && self.outcome.evicted.len() <= first.outcome.evicted.len();
+        let drops_unpriced = self.outcome.removed.len() > first.outcome.removed.len()
+            && self.outcome.evicted.len() <= first.outcome.evicted.len();
         self.outcome.left.is_empty()
             && self.solved.score.stranded <= first.solved.score.stranded
             && self.outcome.removed.keys().any(|node| !first.outcome.removed.contains_key(node))
@@ -302,7 +358,11 @@ impl Round {
 
 /// Takes out of `wanting` the pods whose node was launched for them and still has room. Solving for them again might
 /// not find the same tight packing, and would then launch more.
-fn seat_promised(snapshot: &Snapshot, wanting: &mut Vec<PodId>, is_gone: impl Fn(NodeId) -> bool) -> Vec<(PodId, NodeId)> {
+fn seat_promised(
+    snapshot: &Snapshot,
+    wanting: &mut Vec<PodId>,
+    is_gone: impl Fn(NodeId) -> bool,
+) -> Vec<(PodId, NodeId)> {
     let mut free: BTreeMap<NodeId, Resources> = BTreeMap::new();
     let mut seated = Vec::new();
     wanting.retain(|&id| {

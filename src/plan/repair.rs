@@ -45,14 +45,19 @@ fn clashes(template: &Template, taken: &[&HostPort]) -> bool {
 /// The DaemonSet pods that the node lacks, most important first. Each is a pod, or else a place in the list of DaemonSets.
 pub fn absent<'a>(snapshot: &'a Snapshot, node: &Node) -> Vec<(Result<PodId, usize>, &'a Template)> {
     let pending = node.pending_daemons.iter().map(|pod| (Ok(*pod), snapshot.template_of(*pod)));
-    let unborn = node.unborn_daemons.iter().map(|set| (Err(*set), &snapshot.templates[snapshot.daemon_sets[*set].template]));
+    let unborn =
+        node.unborn_daemons.iter().map(|set| (Err(*set), &snapshot.templates[snapshot.daemon_sets[*set].template]));
     let mut absent: Vec<_> = pending.chain(unborn).collect();
     absent.sort_by_key(|(_, template)| std::cmp::Reverse(template.priority));
     absent
 }
 
 pub fn choices(snapshot: &Snapshot, brief: &Brief) -> BTreeMap<NodeId, Choices> {
-    let settled = snapshot.nodes.iter().enumerate().filter(|(id, node)| !node.booting && !node.deleting && node.ready && !brief.gone.contains_key(id));
+    let settled = snapshot
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|(id, node)| !node.booting && !node.deleting && node.ready && !brief.gone.contains_key(id));
     settled.filter_map(|(id, node)| Some((id, choices_for(snapshot, brief, id, node)?))).collect()
 }
 
@@ -63,7 +68,8 @@ fn choices_for(snapshot: &Snapshot, brief: &Brief, id: NodeId, node: &Node) -> O
         return None;
     }
     // Room that a terminating pod holds is as good as free, so an ordinary rollout moves nothing.
-    let running: Vec<PodId> = node.pods.iter().copied().filter(|pod| snapshot.pods[*pod].phase == Phase::Bound).collect();
+    let running: Vec<PodId> =
+        node.pods.iter().copied().filter(|pod| snapshot.pods[*pod].phase == Phase::Bound).collect();
     let seated_among = |pods: &[PodId]| {
         let mut seats = Seats::new(snapshot, node, pods.iter().copied());
         wanted.iter().copied().filter(|template| seats.try_seat(template)).collect::<Vec<_>>()
@@ -72,39 +78,63 @@ fn choices_for(snapshot: &Snapshot, brief: &Brief, id: NodeId, node: &Node) -> O
     if strands == 0 {
         return None;
     }
-    let (evictable, fixed): (Vec<PodId>, Vec<PodId>) =
-        running.iter().partition(|pod| snapshot.pods[**pod].is_movable() && snapshot.eviction_objection(**pod).is_none());
+    let (evictable, fixed): (Vec<PodId>, Vec<PodId>) = running
+        .iter()
+        .partition(|pod| snapshot.pods[**pod].is_movable() && snapshot.eviction_objection(**pod).is_none());
     let served = seated_among(&fixed);
     let still_stranded = (wanted.len() - served.len()) as u32;
     let mut reliefs = Vec::new();
     if still_stranded < strands {
         let (sets, is_complete) = eviction_sets(snapshot, node, &running, &evictable, &served);
         reliefs.extend(sets.into_iter().map(|evicted| Relief { evicted, strands: still_stranded, bound_only: false }));
-        reliefs.extend((!is_complete).then_some(Relief { evicted: evictable, strands: still_stranded, bound_only: true }));
+        reliefs.extend((!is_complete).then_some(Relief {
+            evicted: evictable,
+            strands: still_stranded,
+            bound_only: true,
+        }));
     }
     let is_receiving = brief.seated.iter().any(|(_, home)| *home == id);
-    let may_replace = removal_objection(snapshot, node).is_none() && !is_empty(snapshot, node) && !is_receiving && node.price.is_some();
-    let removal = (may_replace && !snapshot.launches_failing).then_some(Reason::DaemonSetDoesNotFit);
+    let may_replace = removal_objection(snapshot, node).is_none()
+        && !is_empty(snapshot, node)
+        && !is_receiving
+        && node.price.is_some();
+    let removal = may_replace.then_some(Reason::DaemonSetDoesNotFit);
     (removal.is_some() || !reliefs.is_empty()).then_some(Choices { removal, strands, reliefs })
 }
 
 /// The smallest sets of pods, none of them needless, whose going seats `served`; and whether those are all there are.
-fn eviction_sets(snapshot: &Snapshot, node: &Node, running: &[PodId], evictable: &[PodId], served: &[&Template]) -> (Vec<Vec<PodId>>, bool) {
+fn eviction_sets(
+    snapshot: &Snapshot,
+    node: &Node,
+    running: &[PodId],
+    evictable: &[PodId],
+    served: &[&Template],
+) -> (Vec<Vec<PodId>>, bool) {
     let wanted_ports: Vec<&HostPort> = served.iter().flat_map(|template| &template.ports).collect();
-    let (blocking, optional): (Vec<PodId>, Vec<PodId>) = evictable.iter().partition(|pod| clashes(snapshot.template_of(**pod), &wanted_ports));
+    let (blocking, optional): (Vec<PodId>, Vec<PodId>) =
+        evictable.iter().partition(|pod| clashes(snapshot.template_of(**pod), &wanted_ports));
     let needs: Resources = served.iter().map(|template| &template.requests).sum();
     let free = Seats::new(snapshot, node, running.iter().copied().filter(|pod| !blocking.contains(pod))).free;
-    let short: Vec<_> = needs.iter().map(|(name, need)| (name, need - free.get(name))).filter(|(_, short)| *short > 0).collect();
+    let short: Vec<_> =
+        needs.iter().map(|(name, need)| (name, need - free.get(name))).filter(|(_, short)| *short > 0).collect();
 
     let mut groups: BTreeMap<_, Vec<PodId>> = BTreeMap::new();
     for pod in optional {
         let volumes: Vec<_> = snapshot.pods[pod].volumes_when_placed().map(|(_, needs)| needs).collect();
         groups.entry((snapshot.pods[pod].template, volumes)).or_default().push(pod);
     }
-    let frees = |pod: PodId| short.iter().map(|(name, _)| snapshot.template_of(pod).requests.get(name)).collect::<Vec<_>>();
+    let frees =
+        |pod: PodId| short.iter().map(|(name, _)| snapshot.template_of(pod).requests.get(name)).collect::<Vec<_>>();
     let mut groups: Vec<(Vec<i64>, Vec<PodId>)> = groups.into_values().map(|pods| (frees(pods[0]), pods)).collect();
     // Pods that free just enough come first: they are the easiest to place elsewhere.
-    let misfit = |frees: &[i64]| frees.iter().zip(&short).map(|(frees, (_, short))| *frees as f64 / *short as f64).map(|r| if r >= 1.0 { r } else { 1e9 / (r + 1e-3) }).sum::<f64>();
+    let misfit = |frees: &[i64]| {
+        frees
+            .iter()
+            .zip(&short)
+            .map(|(frees, (_, short))| *frees as f64 / *short as f64)
+            .map(|r| if r >= 1.0 { r } else { 1e9 / (r + 1e-3) })
+            .sum::<f64>()
+    };
     groups.sort_by(|a, b| misfit(&a.0).total_cmp(&misfit(&b.0)));
 
     let mut search = SetSearch { groups: &groups, chosen: Vec::new(), found: Vec::new(), steps: 0 };
@@ -127,9 +157,13 @@ struct SetSearch<'a> {
 impl SetSearch<'_> {
     fn extend(&mut self, from: usize, short: Vec<i64>) {
         if short.iter().all(|short| *short <= 0) {
-            let is_needed = |group: &usize| self.groups[*group].0.iter().zip(&short).any(|(frees, short)| short + frees > 0);
+            let is_needed =
+                |group: &usize| self.groups[*group].0.iter().zip(&short).any(|(frees, short)| short + frees > 0);
             if self.chosen.iter().all(is_needed) {
-                let pods = self.chosen.chunk_by(|a, b| a == b).flat_map(|run| self.groups[run[0]].1.iter().rev().take(run.len()));
+                let pods = self
+                    .chosen
+                    .chunk_by(|a, b| a == b)
+                    .flat_map(|run| self.groups[run[0]].1.iter().rev().take(run.len()));
                 self.found.push(pods.copied().collect());
             }
             return;
@@ -137,7 +171,10 @@ impl SetSearch<'_> {
         for (index, (frees, pods)) in self.groups.iter().enumerate().skip(from) {
             let has_more = self.chosen.iter().filter(|chosen| **chosen == index).count() < pods.len();
             self.steps += 1;
-            if self.steps <= MOST_STEPS && has_more && frees.iter().zip(&short).any(|(frees, short)| *frees > 0 && *short > 0) {
+            if self.steps <= MOST_STEPS
+                && has_more
+                && frees.iter().zip(&short).any(|(frees, short)| *frees > 0 && *short > 0)
+            {
                 self.chosen.push(index);
                 self.extend(index, short.iter().zip(frees).map(|(short, frees)| short - frees).collect());
                 self.chosen.pop();

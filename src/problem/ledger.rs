@@ -22,7 +22,8 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(problem: &'a Problem, kept: &[KindId]) -> Self {
-        let opening = |rule: &DomainRule| rule.start.iter().map(|&settled| Tally { settled, ..Tally::default() }).collect();
+        let opening =
+            |rule: &DomainRule| rule.start.iter().map(|&settled| Tally { settled, ..Tally::default() }).collect();
         let mut tallies: Vec<Vec<Tally>> = problem.domain_rules.iter().map(opening).collect();
         for kind in kept.iter().map(|kind| &problem.kinds[*kind]) {
             for &(class, count) in &kind.keeps {
@@ -48,7 +49,9 @@ impl<'a> Ledger<'a> {
                 _ => is_member && !holds,
             };
             let tally = &mut self.tallies[id][domain];
-            for (sum, applies) in [(&mut tally.members, is_member), (&mut tally.holders, holds), (&mut tally.decisive, is_decisive)] {
+            for (sum, applies) in
+                [(&mut tally.members, is_member), (&mut tally.holders, holds), (&mut tally.decisive, is_decisive)]
+            {
                 *sum = sum.wrapping_add_signed(if applies { count } else { 0 });
             }
         }
@@ -71,7 +74,9 @@ impl<'a> Ledger<'a> {
     /// The rules whose holders would first gain a partner in the cell's domain by this class going there.
     pub fn would_support(&self, class: ClassId, cell: usize) -> impl Iterator<Item = &'a DomainRule> {
         let unsupported = self.own_tallies(class, cell).filter(|(_, tally)| tally.settled + tally.members == 0);
-        unsupported.map(|(rule, _)| rule).filter(move |rule| matches!(rule.test, DomainTest::Near { .. }) && contains(&rule.members, class))
+        unsupported
+            .map(|(rule, _)| rule)
+            .filter(move |rule| matches!(rule.test, DomainTest::Near { .. }) && contains(&rule.members, class))
     }
 
     fn own_tallies(&self, class: ClassId, cell: usize) -> impl Iterator<Item = (&'a DomainRule, Tally)> {
@@ -87,7 +92,11 @@ impl<'a> Ledger<'a> {
         let tallies = &self.tallies[id];
         match &self.problem.domain_rules[id].test {
             DomainTest::Spread { max_skew, compared, .. } => {
-                let floor = compared.iter().map(|domain| tallies[*domain].settled + tallies[*domain].members).min().unwrap_or(0);
+                let floor = compared
+                    .iter()
+                    .map(|domain| tallies[*domain].settled + tallies[*domain].members)
+                    .min()
+                    .unwrap_or(0);
                 tallies.iter().position(|tally| tally.holders > 0 && tally.settled + tally.decisive > floor + max_skew)
             }
             DomainTest::Apart { most, binds_residents } => tallies.iter().position(|tally| {
@@ -96,7 +105,10 @@ impl<'a> Ledger<'a> {
             }),
             DomainTest::Near { may_seed } => {
                 let seeds = *may_seed && tallies.iter().all(|tally| tally.settled == 0);
-                let lonely = tallies.iter().enumerate().filter(|(_, tally)| tally.holders > 0 && tally.settled + tally.decisive == 0);
+                let lonely = tallies
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, tally)| tally.holders > 0 && tally.settled + tally.decisive == 0);
                 lonely.map(|(domain, _)| domain).nth(seeds.into())
             }
         }

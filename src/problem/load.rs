@@ -72,7 +72,8 @@ impl Load {
     }
 
     pub fn fits(&self, piece: &Piece) -> bool {
-        self.free.iter().zip(&piece.size).all(|(free, size)| size <= free) && (piece.roles.is_empty() || self.space_for(piece) > 0)
+        self.free.iter().zip(&piece.size).all(|(free, size)| size <= free)
+            && (piece.roles.is_empty() || self.space_for(piece) > 0)
     }
 
     /// How many more of the piece fit.

@@ -90,9 +90,14 @@ pub enum NodeTest {
     AtMost(u32),
     /// A member that is resident or no holder must be there. With `may_seed`, one node can do without,
     /// if no member is resident anywhere.
-    Near { may_seed: bool },
+    Near {
+        may_seed: bool,
+    },
     /// The members together take this much, once.
-    Shared { dimension: usize, amount: i64 },
+    Shared {
+        dimension: usize,
+        amount: i64,
+    },
 }
 
 /// Binds each domain, such as a zone, in which a holder is placed.

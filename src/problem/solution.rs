@@ -93,7 +93,8 @@ impl Solution {
 
     /// The score that it would have if it were feasible.
     pub fn measure(&self, problem: &Problem) -> Option<Score> {
-        let mut score = Score { left: vec![0; problem.ranks()], spending: vec![0.0; problem.tiers()], ..Score::default() };
+        let mut score =
+            Score { left: vec![0; problem.ranks()], spending: vec![0.0; problem.tiers()], ..Score::default() };
         for (class, left) in problem.classes.iter().zip(self.left(problem)?) {
             score.left[class.rank] += left;
         }
@@ -114,7 +115,11 @@ impl Solution {
         let mut used = vec![0; problem.kinds.len()];
         self.bins.iter().for_each(|bin| used[bin.kind] += bin.copies);
         let total = |row: &Row| row.terms.iter().map(|(kind, each)| each * f64::from(used[*kind])).sum::<f64>();
-        problem.kinds.iter().zip(&used).all(|(kind, used)| *used <= if kind.bound_only { 0 } else { kind.supply.unwrap_or(u32::MAX) })
+        problem
+            .kinds
+            .iter()
+            .zip(&used)
+            .all(|(kind, used)| *used <= if kind.bound_only { 0 } else { kind.supply.unwrap_or(u32::MAX) })
             && problem.rows.iter().all(|row| total(row) <= row.limit + Row::slack(row.limit))
             && problem.sites.iter().all(|site| match site.kinds.iter().map(|kind| used[*kind]).sum() {
                 0 => site.removable,
@@ -153,6 +158,7 @@ pub fn unsupported(problem: &Problem, kind: KindId, pods: &[(ClassId, u32)]) -> 
 impl Problem {
     /// Whether a holder of this node rule may be the first of its kind.
     pub fn may_seed(&self, rule: RuleId, kept: &[KindId]) -> bool {
-        self.node_rules[rule].test == NodeTest::Near { may_seed: true } && kept.iter().all(|kind| self.kinds[*kind].resident(rule) == 0)
+        self.node_rules[rule].test == NodeTest::Near { may_seed: true }
+            && kept.iter().all(|kind| self.kinds[*kind].resident(rule) == 0)
     }
 }

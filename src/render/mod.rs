@@ -12,7 +12,9 @@ pub use usage::{NodeUsage, end_state};
 /// Aligned columns with no rules between them. Those in `numeric` are set right.
 pub fn columns(rows: Vec<Vec<String>>, numeric: impl IntoIterator<Item = usize>) -> String {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
+    table
+        .load_style(presets::NOTHING)
+        .add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     for index in numeric {
         table.column_mut(index).into_iter().for_each(|column| _ = column.set_cell_alignment(CellAlignment::Right));
@@ -38,7 +40,13 @@ pub fn money(amount: f64, decimals: usize) -> String {
 }
 
 pub fn thousands(digits: impl ToString) -> String {
-    let groups: Vec<String> = digits.to_string().as_bytes().rchunks(3).rev().map(|group| String::from_utf8_lossy(group).into_owned()).collect();
+    let groups: Vec<String> = digits
+        .to_string()
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(|group| String::from_utf8_lossy(group).into_owned())
+        .collect();
     groups.join(",")
 }
 

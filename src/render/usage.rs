@@ -58,7 +58,8 @@ impl NodeUsage {
 /// The new nodes in the plan's order, then the existing ones that stay.
 pub fn end_state(snapshot: &Snapshot, plan: &Plan) -> Vec<NodeUsage> {
     let ids = |keys: &[Text]| keys.iter().filter_map(|key| snapshot.pod_id(key)).collect::<Vec<_>>();
-    let requested = |pods: &[PodId], name: &str| pods.iter().map(|pod| snapshot.template_of(*pod).requests.get(name)).sum::<i64>();
+    let requested =
+        |pods: &[PodId], name: &str| pods.iter().map(|pod| snapshot.template_of(*pod).requests.get(name)).sum::<i64>();
     let advertised = |kind: &str, name: &str| {
         let kind = &snapshot.market.catalog.instance_types[snapshot.market.catalog.position(kind)?];
         Some(if name == CPU { i64::from(kind.vcpus) * 1000 } else { i64::from(kind.memory_mib) * MI })
@@ -67,9 +68,18 @@ pub fn end_state(snapshot: &Snapshot, plan: &Plan) -> Vec<NodeUsage> {
         let pods = ids(&launch.pods);
         let sets = snapshot.daemon_sets.iter().filter(|set| launch.daemon_sets.contains(&set.key));
         let split = RESOURCES.map(|name| {
-            let allocatable = launch.allocatable.get(name).and_then(|text| Quantity::parse(text).ok()).map_or(0, |size| size.amount(name));
+            let allocatable = launch
+                .allocatable
+                .get(name)
+                .and_then(|text| Quantity::parse(text).ok())
+                .map_or(0, |size| size.amount(name));
             let daemons = sets.clone().map(|set| snapshot.templates[set.template].requests.get(name)).sum();
-            Split::new(advertised(&launch.instance_type, name).unwrap_or(0), allocatable, daemons, requested(&pods, name))
+            Split::new(
+                advertised(&launch.instance_type, name).unwrap_or(0),
+                allocatable,
+                daemons,
+                requested(&pods, name),
+            )
         });
         let (name, instance_type, zone) = (launch.name.clone(), launch.instance_type.clone(), launch.zone.clone());
         NodeUsage { name, is_new: true, instance_type, zone, price: launch.hourly_price, pods, split }
@@ -84,11 +94,23 @@ pub fn end_state(snapshot: &Snapshot, plan: &Plan) -> Vec<NodeUsage> {
         let (pods, daemons): (Vec<_>, Vec<_>) = all.partition(|pod| snapshot.pods[*pod].role == Role::Workload);
         let split = RESOURCES.map(|name| {
             let whole = advertised(node.instance_type(), name).unwrap_or(node.capacity.get(name));
-            let unborn: i64 = node.unborn_daemons.iter().map(|set| snapshot.templates[snapshot.daemon_sets[*set].template].requests.get(name)).sum();
+            let unborn: i64 = node
+                .unborn_daemons
+                .iter()
+                .map(|set| snapshot.templates[snapshot.daemon_sets[*set].template].requests.get(name))
+                .sum();
             Split::new(whole, node.allocatable.get(name), requested(&daemons, name) + unborn, requested(&pods, name))
         });
         let zone = node.labels.get(names::ZONE).cloned().unwrap_or_default();
-        NodeUsage { name: node.name.clone(), is_new: false, instance_type: node.instance_type().into(), zone, price: node.price.unwrap_or(0.0), pods, split }
+        NodeUsage {
+            name: node.name.clone(),
+            is_new: false,
+            instance_type: node.instance_type().into(),
+            zone,
+            price: node.price.unwrap_or(0.0),
+            pods,
+            split,
+        }
     });
     plan.node_claims.iter().map(new).chain(old).collect()
 }

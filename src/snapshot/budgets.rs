@@ -27,19 +27,27 @@ pub struct Allowance {
 
 impl Allowance {
     pub fn counts(&self, reason: Reason) -> bool {
-        !reason.is_forced() && (self.reasons.is_empty() || self.reasons.iter().any(|name| Reason::parse(name) == Some(reason)))
+        !reason.is_forced()
+            && (self.reasons.is_empty() || self.reasons.iter().any(|name| Reason::parse(name) == Some(reason)))
     }
 }
 
 pub fn is_readable(budget: &Budget) -> bool {
-    let has_window = Cron::from_str(&budget.schedule).is_ok() && budget.duration.as_ref().is_some_and(|d| d.length().is_some());
+    let has_window =
+        Cron::from_str(&budget.schedule).is_ok() && budget.duration.as_ref().is_some_and(|d| d.length().is_some());
     budget.nodes.as_ref().is_none_or(|nodes| nodes.of(0).is_some()) && (budget.schedule.is_empty() || has_window)
 }
 
 fn is_active(budget: &Budget, now: Timestamp) -> bool {
-    let fired = || Cron::from_str(&budget.schedule).ok()?.find_previous_occurrence(&now.to_zoned_datetime(TimeZone::UTC), true).ok();
+    let fired = || {
+        Cron::from_str(&budget.schedule)
+            .ok()?
+            .find_previous_occurrence(&now.to_zoned_datetime(TimeZone::UTC), true)
+            .ok()
+    };
     let length = budget.duration.as_ref().and_then(|period| period.length());
-    budget.schedule.is_empty() || fired().zip(length).is_some_and(|(fired, length)| super::age(fired.timestamp(), now) < length)
+    budget.schedule.is_empty()
+        || fired().zip(length).is_some_and(|(fired, length)| super::age(fired.timestamp(), now) < length)
 }
 
 /// The budgets in force now. Nodes that are already down or going have used up their part.
@@ -51,9 +59,14 @@ pub fn allowances(pools: &[Pool], nodes: &[Node], now: Timestamp) -> Vec<Allowan
         let disrupted = members.iter().filter(|node| node.deleting || node.leaving.is_some() || !node.ready).count();
         let stated = &pool.object.spec.disruption.budgets;
         for budget in if stated.is_empty() { &default[..] } else { stated } {
-            let size = budget.nodes.as_ref().unwrap_or(&default_share).of(members.len()).filter(|_| is_readable(budget));
+            let size =
+                budget.nodes.as_ref().unwrap_or(&default_share).of(members.len()).filter(|_| is_readable(budget));
             if size.is_none() || is_active(budget, now) {
-                found.push(Allowance { pool: id, reasons: budget.reasons.clone(), nodes: size.unwrap_or(0).saturating_sub(disrupted) });
+                found.push(Allowance {
+                    pool: id,
+                    reasons: budget.reasons.clone(),
+                    nodes: size.unwrap_or(0).saturating_sub(disrupted),
+                });
             }
         }
     }
@@ -81,8 +94,13 @@ impl PodBudgets {
         let mut covering: FxHashMap<TemplateId, Vec<PodBudget>> = FxHashMap::default();
         for object in objects.disruption_budgets.values() {
             let (spec, namespaces) = (&object.spec, [object.metadata.namespace.clone()].into());
-            let covered = templates.matching(&PodQuery { selector: Selector::of(spec.selector.as_ref()), namespaces, namespace_selector: None });
-            let (all, ready) = covered.iter().fold((0, 0), |(all, ready), id| (all + counts[*id].0, ready + counts[*id].1));
+            let covered = templates.matching(&PodQuery {
+                selector: Selector::of(spec.selector.as_ref()),
+                namespaces,
+                namespace_selector: None,
+            });
+            let (all, ready) =
+                covered.iter().fold((0, 0), |(all, ready), id| (all + counts[*id].0, ready + counts[*id].1));
             let needed = match (&spec.max_unavailable, &spec.min_available) {
                 (Some(most), _) => all - most.of(all).unwrap_or(0).min(all),
                 (None, least) => least.as_ref().map_or(0, |least| least.of(all).unwrap_or(all)),

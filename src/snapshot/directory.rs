@@ -39,7 +39,8 @@ impl Directory {
 
     pub fn matches(&self, query: &PodQuery, id: TemplateId) -> bool {
         let Template { namespace, labels, .. } = &self[id];
-        let by_label = query.namespace_selector.as_ref().is_some_and(|rule| rule.selects(&self.namespace_labels[namespace]));
+        let by_label =
+            query.namespace_selector.as_ref().is_some_and(|rule| rule.selects(&self.namespace_labels[namespace]));
         (by_label || query.namespaces.contains(namespace)) && query.selector.selects(labels)
     }
 
@@ -49,10 +50,11 @@ impl Directory {
             let lists = rule.values.iter().filter_map(|value| self.by_label.get(&(rule.key.clone(), value.clone())));
             lists.collect::<Vec<_>>()
         });
-        let mut found: Vec<TemplateId> = match shortlists.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>()) {
-            Some(lists) => lists.into_iter().flatten().copied().collect(),
-            None => (0..self.templates.len()).collect(),
-        };
+        let mut found: Vec<TemplateId> =
+            match shortlists.min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>()) {
+                Some(lists) => lists.into_iter().flatten().copied().collect(),
+                None => (0..self.templates.len()).collect(),
+            };
         found.retain(|id| self.matches(query, *id));
         found.sort_unstable();
         found.dedup();

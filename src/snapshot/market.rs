@@ -77,7 +77,8 @@ impl Fitting {
     }
 }
 
-pub fn bench_key(instance_type: &str, zone: &str, capacity_type: CapacityType) -> Text {
+/// Any part may be `*`.
+pub fn bench_key(instance_type: &str, zone: &str, capacity_type: &str) -> Text {
     format!("{instance_type}/{zone}/{capacity_type}").into()
 }
 
@@ -87,7 +88,7 @@ pub struct Market {
     pub offerings: Vec<Offering>,
     /// Free instances by capacity reservation.
     pub reservations: BTreeMap<Text, u32>,
-    pub benched: BTreeSet<Text>,
+    benched: BTreeSet<Text>,
     pub overlays: Overlays,
     type_labels: Vec<Arc<Labels>>,
     learned_memory: BTreeMap<Text, i64>,
@@ -136,24 +137,50 @@ impl Market {
         Ok(market)
     }
 
+    pub fn is_benched(&self, instance_type: &str, zone: &str, capacity_type: CapacityType) -> bool {
+        let market = capacity_type.as_str();
+        let keys = [(instance_type, zone, market), (instance_type, "*", market), ("*", zone, "*"), ("*", "*", market)];
+        !self.benched.is_empty()
+            && keys.into_iter().any(|(kind, zone, market)| self.benched.contains(&bench_key(kind, zone, market)))
+    }
+
     pub fn instance_type(&self, offering: &Offering) -> &InstanceType {
         &self.catalog.instance_types[offering.instance_type]
     }
 
     /// The labels of a node of this pool, whether or not the pool allows it.
-    pub fn labels(&self, pool: &Pool, kind: usize, zone: &Text, capacity_type: CapacityType, custom: &Labels) -> OfferingLabels {
-        OfferingLabels { of_type: self.type_labels[kind].clone(), of_place: self.place(pool, zone, capacity_type, custom).into() }
+    pub fn labels(
+        &self,
+        pool: &Pool,
+        kind: usize,
+        zone: &Text,
+        capacity_type: CapacityType,
+        custom: &Labels,
+    ) -> OfferingLabels {
+        OfferingLabels {
+            of_type: self.type_labels[kind].clone(),
+            of_place: self.place(pool, zone, capacity_type, custom).into(),
+        }
     }
 
     pub fn fitting(&self, pool: &Pool, kind: usize, labels: &OfferingLabels, daemons: Daemons<'_>) -> Fitting {
-        let running = (0..daemons.sets.len()).filter(|set| daemons.templates[daemons.sets[*set].template].accepts(labels, pool.taints()));
+        let running = (0..daemons.sets.len())
+            .filter(|set| daemons.templates[daemons.sets[*set].template].accepts(labels, pool.taints()));
         self.fit(pool, kind, &self.overlays.capacity(labels), running.collect(), daemons)
     }
 
-    fn fit(&self, pool: &Pool, kind: usize, added: &Resources, daemon_sets: Vec<usize>, daemons: Daemons<'_>) -> Fitting {
+    fn fit(
+        &self,
+        pool: &Pool,
+        kind: usize,
+        added: &Resources,
+        daemon_sets: Vec<usize>,
+        daemons: Daemons<'_>,
+    ) -> Fitting {
         let kind = &self.catalog.instance_types[kind];
         let size = pool.sizer.size(kind, self.learned_memory.get(&kind.name).copied(), added);
-        let daemon_requests: Resources = daemon_sets.iter().map(|set| &daemons.templates[daemons.sets[*set].template].requests).sum();
+        let daemon_requests: Resources =
+            daemon_sets.iter().map(|set| &daemons.templates[daemons.sets[*set].template].requests).sum();
         let mut room = size.allocatable.clone();
         room.add_times(&daemon_requests, -1);
         Fitting { size, daemon_sets, daemon_requests, room }
@@ -179,15 +206,17 @@ impl Market {
     }
 
     fn offerings_of(&self, id: PoolId, pool: &Pool, choices: &[Labels], daemons: Daemons<'_>) -> Vec<Offering> {
-        let tolerant: Vec<(usize, &[Clause])> = (daemons.sets.iter().map(|set| &daemons.templates[set.template]).enumerate())
-            .filter(|(_, template)| repelling(pool.taints(), &template.tolerations).is_none())
-            .map(|(set, template)| (set, &template.clauses[..]))
-            .collect();
+        let tolerant: Vec<(usize, &[Clause])> =
+            (daemons.sets.iter().map(|set| &daemons.templates[set.template]).enumerate())
+                .filter(|(_, template)| repelling(pool.taints(), &template.tolerations).is_none())
+                .map(|(set, template)| (set, &template.clauses[..]))
+                .collect();
         let mut places: BTreeMap<(usize, &Text, CapacityType, Option<&Text>), Arc<Labels>> = BTreeMap::new();
         let mut offerings = Vec::new();
         for (index, kind) in self.catalog.instance_types.iter().enumerate() {
             let of_type = &self.type_labels[index];
-            let (by_type, by_place): (Vec<_>, Vec<_>) = pool.requirements.0.iter().partition(|rule| of_type.contains_key(&rule.key));
+            let (by_type, by_place): (Vec<_>, Vec<_>) =
+                pool.requirements.0.iter().partition(|rule| of_type.contains_key(&rule.key));
             let boots = pool.sizer.family != Family::Al2023 || kind.family() != "a1";
             if !boots || !by_type.iter().all(|rule| rule.holds(&**of_type)) {
                 continue;
@@ -198,7 +227,10 @@ impl Market {
                     let of_place = places.entry((choice, zone, capacity_type, reservation)).or_insert_with(|| {
                         let mut labels = self.place(pool, zone, capacity_type, custom);
                         if let Some(id) = reservation {
-                            labels.extend([(names::RESERVATION_ID.into(), id.clone()), (names::RESERVATION_TYPE.into(), "default".into())]);
+                            labels.extend([
+                                (names::RESERVATION_ID.into(), id.clone()),
+                                (names::RESERVATION_TYPE.into(), "default".into()),
+                            ]);
                         }
                         labels.into()
                     });
@@ -207,9 +239,10 @@ impl Market {
                         continue;
                     }
                     let running = tolerant.iter().filter(|(_, clauses)| admit(clauses, &labels)).map(|(set, _)| *set);
-                    let fitting = fittings
-                        .entry((self.overlays.capacity(&labels), running.collect()))
-                        .or_insert_with_key(|(added, running)| self.fit(pool, index, added, running.clone(), daemons).into());
+                    let fitting =
+                        fittings.entry((self.overlays.capacity(&labels), running.collect())).or_insert_with_key(
+                            |(added, running)| self.fit(pool, index, added, running.clone(), daemons).into(),
+                        );
                     offerings.push(Offering {
                         pool: id,
                         instance_type: index,
@@ -226,21 +259,33 @@ impl Market {
     }
 
     /// Each zone and capacity type in which the type can be had, with its reservation and its price.
-    fn supplies<'a>(&self, pool: &'a Pool, kind: &'a InstanceType) -> Vec<(&'a Text, CapacityType, Option<&'a Text>, f64)> {
-        let open = kind.zones.iter().flat_map(|zone| [(zone, CapacityType::OnDemand, None), (zone, CapacityType::Spot, None)]);
+    fn supplies<'a>(
+        &self,
+        pool: &'a Pool,
+        kind: &'a InstanceType,
+    ) -> Vec<(&'a Text, CapacityType, Option<&'a Text>, f64)> {
+        let open =
+            kind.zones.iter().flat_map(|zone| [(zone, CapacityType::OnDemand, None), (zone, CapacityType::Spot, None)]);
         let reserved = (pool.class.status.capacity_reservations.iter())
-            .filter(|held| held.instance_type == kind.name && self.reservations.get(&held.id).is_some_and(|free| *free > 0))
+            .filter(|held| {
+                held.instance_type == kind.name && self.reservations.get(&held.id).is_some_and(|free| *free > 0)
+            })
             .map(|held| (&held.availability_zone, CapacityType::Reserved, Some(&held.id)));
         open.chain(reserved)
-            .filter(|(zone, capacity_type, _)| {
-                pool.reaches(zone) && (self.benched.is_empty() || !self.benched.contains(&bench_key(&kind.name, zone, *capacity_type)))
+            .filter(|(zone, capacity_type, _)| pool.reaches(zone) && !self.is_benched(&kind.name, zone, *capacity_type))
+            .filter_map(|(zone, capacity_type, reservation)| {
+                Some((zone, capacity_type, reservation, kind.price(zone, capacity_type)?))
             })
-            .filter_map(|(zone, capacity_type, reservation)| Some((zone, capacity_type, reservation, kind.price(zone, capacity_type)?)))
             .collect()
     }
 
     /// Every way to fill the labels that the pool leaves open, as far as any pod can tell them apart.
-    fn label_choices(&self, pool: &Pool, wanted: &BTreeMap<&Text, BTreeSet<&Text>>, warnings: &mut Vec<String>) -> Vec<Labels> {
+    fn label_choices(
+        &self,
+        pool: &Pool,
+        wanted: &BTreeMap<&Text, BTreeSet<&Text>>,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Labels> {
         let mut choices = vec![Labels::new()];
         for key in pool.custom_keys() {
             if self.type_labels.iter().any(|labels| labels.contains_key(key)) {
@@ -258,7 +303,10 @@ impl Market {
             choices = choices.iter().flat_map(|labels| values.iter().map(|value| with(labels, value))).collect();
             if choices.len() > MOST_LABEL_CHOICES {
                 choices.truncate(MOST_LABEL_CHOICES);
-                warnings.push(format!("NodePool {}: only {MOST_LABEL_CHOICES} combinations of its labels' values are considered", pool.name));
+                warnings.push(format!(
+                    "NodePool {}: only {MOST_LABEL_CHOICES} combinations of its labels' values are considered",
+                    pool.name
+                ));
             }
         }
         choices
@@ -267,9 +315,14 @@ impl Market {
     pub fn why_empty(&self, pool: &Pool) -> String {
         let (region, zones) = (&self.catalog.region, self.catalog.zones.keys().cloned().collect::<Vec<_>>());
         if !zones.is_empty() && !zones.iter().any(|zone| pool.reaches(zone)) {
-            return format!("its subnets lie in none of the catalog's zones ({}); pass a --catalog for their region", zones.join(", "));
+            return format!(
+                "its subnets lie in none of the catalog's zones ({}); pass a --catalog for their region",
+                zones.join(", ")
+            );
         }
-        let places = zones.iter().flat_map(|zone| [CapacityType::OnDemand, CapacityType::Spot].map(|kind| self.place(pool, zone, kind, &Labels::new())));
+        let places = zones.iter().flat_map(|zone| {
+            [CapacityType::OnDemand, CapacityType::Spot].map(|kind| self.place(pool, zone, kind, &Labels::new()))
+        });
         let all: Vec<Arc<Labels>> = places.map(Arc::from).chain(self.type_labels.iter().cloned()).collect();
         let mut fixed = pool.requirements.0.iter().filter(|rule| !names::is_custom(&rule.key));
         match fixed.find(|rule| !all.iter().any(|labels| rule.holds(&**labels))) {
@@ -277,7 +330,9 @@ impl Market {
                 format!("it requires {rule}, and no capacity reservation with free instances is known")
             }
             Some(rule) => format!("no offering in the catalog for {region} meets its requirement {rule}"),
-            None if self.benched.is_empty() => format!("no offering in the catalog for {region} meets all of its requirements at once"),
+            None if self.benched.is_empty() => {
+                format!("no offering in the catalog for {region} meets all of its requirements at once")
+            }
             None => "every offering that it allows has lately had no capacity in EC2".into(),
         }
     }
@@ -292,7 +347,8 @@ fn candidate_values(pool: &Pool, key: &Text, wanted: Option<&BTreeSet<&Text>>) -
     let comparisons = pool.requirements.0.iter().filter(|rule| rule.key == *key && rule.operator >= Operator::Gt);
     let named: Vec<&Text> = pool.listed_values(key).into_iter().chain(wanted.into_iter().flatten().copied()).collect();
     let bounds = comparisons.filter_map(|rule| rule.bound());
-    let neighbours = bounds.flat_map(|bound| [bound.saturating_sub(1), bound.saturating_add(1)]).filter(|number| *number >= 0);
+    let neighbours =
+        bounds.flat_map(|bound| [bound.saturating_sub(1), bound.saturating_add(1)]).filter(|number| *number >= 0);
     let candidates = named.into_iter().cloned().chain(neighbours.map(|number| number.to_string().into())).map(Some);
     let mut seen = BTreeSet::new();
     let mut values: Vec<_> = [None].into_iter().chain(candidates).collect();
@@ -316,7 +372,8 @@ fn wanted_values(templates: &Directory) -> BTreeMap<&Text, BTreeSet<&Text>> {
             }
         }
         keys.into_iter().for_each(|key| _ = wanted.entry(key).or_default());
-        for rule in requirements.into_iter().filter(|rule| names::is_custom(&rule.key) && rule.key != names::NODE_NAME) {
+        for rule in requirements.into_iter().filter(|rule| names::is_custom(&rule.key) && rule.key != names::NODE_NAME)
+        {
             wanted.entry(&rule.key).or_default().extend(&rule.values);
         }
     }

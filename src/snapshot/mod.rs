@@ -176,7 +176,8 @@ impl Snapshot {
         }
         for id in 0..self.nodes.len() {
             let node = &self.nodes[id];
-            let roles: Vec<&Role> = node.pods.iter().chain(&node.pending_daemons).map(|pod| &self.pods[*pod].role).collect();
+            let roles: Vec<&Role> =
+                node.pods.iter().chain(&node.pending_daemons).map(|pod| &self.pods[*pod].role).collect();
             let unborn = self.daemon_sets.iter().enumerate().filter(|(_, set)| {
                 !roles.iter().any(|role| matches!(role, Role::Daemon(key) if *key == set.key))
                     && self.templates[set.template].accepts(&node.labels, &node.taints)

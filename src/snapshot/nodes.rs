@@ -78,7 +78,8 @@ impl NodeReader<'_> {
     /// Sorted by name.
     pub fn nodes(&self) -> Vec<Node> {
         let claims = self.objects.node_claims.values();
-        let identities = claims.clone().flat_map(|claim| [(&claim.status.node_name, claim), (&claim.status.provider_id, claim)]);
+        let identities =
+            claims.clone().flat_map(|claim| [(&claim.status.node_name, claim), (&claim.status.provider_id, claim)]);
         let by_identity: BTreeMap<_, _> = identities.filter(|(identity, _)| !identity.is_empty()).collect();
         let (mut nodes, mut joined) = (Vec::new(), BTreeSet::new());
         for (name, object) in &self.objects.nodes {
@@ -86,7 +87,9 @@ impl NodeReader<'_> {
             joined.extend(claim.map(|claim| &claim.metadata.name));
             nodes.push(self.node(name, Some(object), claim));
         }
-        let alone = claims.filter(|claim| !joined.contains(&claim.metadata.name) && !self.objects.nodes.contains_key(&claim.metadata.name));
+        let alone = claims.filter(|claim| {
+            !joined.contains(&claim.metadata.name) && !self.objects.nodes.contains_key(&claim.metadata.name)
+        });
         nodes.extend(alone.map(|claim| self.node(&claim.metadata.name, None, Some(claim))));
         nodes.sort_by(|a, b| a.name.cmp(&b.name));
         self.report_storage(&mut nodes);
@@ -97,7 +100,8 @@ impl NodeReader<'_> {
         let metadata = || object.map(|node| &node.metadata).into_iter().chain(claim.map(|claim| &claim.metadata));
         let mut labels = claim.map(|claim| settled_labels(claim)).unwrap_or_default();
         labels.extend(object.map(|node| Labels::clone(&node.metadata.labels)).unwrap_or_default());
-        let named_pool = labels.get(names::NODE_POOL).and_then(|name| self.pools.iter().position(|pool| pool.name == *name));
+        let named_pool =
+            labels.get(names::NODE_POOL).and_then(|name| self.pools.iter().position(|pool| pool.name == *name));
         let pool = named_pool.map(|id| &self.pools[id]);
         let position = labels.get(names::INSTANCE_TYPE).and_then(|name| self.market.catalog.position(name));
         let kind = position.map(|position| &self.market.catalog.instance_types[position]);
@@ -133,7 +137,8 @@ impl NodeReader<'_> {
         names::add_aliases(&mut labels);
 
         let drivers = self.objects.csi_nodes.get(name).into_iter().flat_map(|node| &node.spec.drivers);
-        let reported_slots = drivers.filter(|driver| EBS_DRIVERS.contains(&&*driver.name)).find_map(|driver| driver.allocatable.count);
+        let reported_slots =
+            drivers.filter(|driver| EBS_DRIVERS.contains(&&*driver.name)).find_map(|driver| driver.allocatable.count);
         let block_devices = pool.map_or(1, |pool| pool.sizer.block_devices());
         let protects = |key| metadata().any(|metadata| metadata.annotation(key) == Some("true"));
         Node {
@@ -141,7 +146,9 @@ impl NodeReader<'_> {
             pool: named_pool.filter(|id| !self.pools[*id].foreign),
             object: object.cloned(),
             claim: claim.cloned(),
-            price: kind.and_then(|kind| kind.price(&zone, capacity_type)).map(|listed| self.market.overlays.price(&labels, listed)),
+            price: kind
+                .and_then(|kind| kind.price(&zone, capacity_type))
+                .map(|listed| self.market.overlays.price(&labels, listed)),
             ebs_slots: reported_slots.map(|count| count.0).or(kind.map(|kind| kind.ebs_slots(block_devices))),
             local_bytes: kind.map_or(0, |kind| kind.local_bytes()),
             capacity: if capacity.is_empty() { allocatable.clone() } else { capacity },
@@ -170,21 +177,29 @@ impl NodeReader<'_> {
             by_label.entry(label).or_default().push((Selector::of(report.node_topology.as_ref()), report));
         }
         for node in nodes.iter_mut().filter(|_| !by_label.is_empty()) {
-            let candidates = node.labels.iter().map(Some).chain([None]).filter_map(|label| by_label.get(&label)).flatten();
+            let candidates =
+                node.labels.iter().map(Some).chain([None]).filter_map(|label| by_label.get(&label)).flatten();
             let applying = candidates.filter(|(selector, _)| selector.selects(&node.labels));
-            node.reported_storage = applying.map(|(_, report)| (report.storage_class_name.clone(), report.capacity.units())).collect();
+            node.reported_storage =
+                applying.map(|(_, report)| (report.storage_class_name.clone(), report.capacity.units())).collect();
         }
     }
 }
 
 fn settled_labels(claim: &NodeClaim) -> Labels {
     let settled = claim.spec.requirements.iter().filter(|rule| rule.operator == Operator::In && rule.values.len() == 1);
-    settled.map(|rule| (rule.key.clone(), rule.values[0].clone())).chain(Labels::clone(&claim.metadata.labels)).collect()
+    settled
+        .map(|rule| (rule.key.clone(), rule.values[0].clone()))
+        .chain(Labels::clone(&claim.metadata.labels))
+        .collect()
 }
 
 fn fixed_custom_labels(pool: &Pool) -> Labels {
     let listed = pool.custom_keys().into_iter().map(|key| (key, pool.listed_values(key)));
-    listed.filter(|(_, values)| values.len() == 1).filter_map(|(key, values)| Some((key.clone(), (*values.first()?).clone()))).collect()
+    listed
+        .filter(|(_, values)| values.len() == 1)
+        .filter_map(|(key, values)| Some((key.clone(), (*values.first()?).clone())))
+        .collect()
 }
 
 /// dovetail's own hold and cordon pass within minutes, so plans look past them.
@@ -197,6 +212,7 @@ fn present_taints(object: Option<&Arc<api::Node>>, claim: Option<&Arc<NodeClaim>
     }
     taints.extend((!ready).then(|| Taint::new(names::NOT_READY_TAINT, "NoSchedule")));
     taints.extend(node.spec.unschedulable.0.then(|| Taint::new(names::CORDON_TAINT, "NoSchedule")));
+    taints.iter_mut().for_each(|taint| taint.time_added = Text::default());
     taints.retain(|taint| taint.key != names::HOLD_TAINT && !(own_cordon && taint.key == names::CORDON_TAINT));
     taints
 }
@@ -204,6 +220,7 @@ fn present_taints(object: Option<&Arc<api::Node>>, claim: Option<&Arc<NodeClaim>
 fn lasting_taints(taints: &[Taint], claim: Option<&Arc<NodeClaim>>, pool: Option<&Pool>) -> Vec<Taint> {
     let specs = claim.map(|claim| &claim.spec).into_iter().chain(pool.map(|pool| &pool.object.spec.template.spec));
     let startup: Vec<&Taint> = specs.flat_map(|spec| &spec.startup_taints).collect();
-    let is_startup = |taint: &Taint| startup.iter().any(|declared| declared.key == taint.key && declared.effect == taint.effect);
+    let is_startup =
+        |taint: &Taint| startup.iter().any(|declared| declared.key == taint.key && declared.effect == taint.effect);
     taints.iter().filter(|taint| !is_startup(taint) && !names::is_transient_taint(&taint.key)).cloned().collect()
 }

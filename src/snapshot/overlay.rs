@@ -24,7 +24,8 @@ impl Overlays {
     }
 
     pub fn price(&self, labels: &impl Labelled, listed: f64) -> f64 {
-        let heaviest = self.0.iter().rev().find_map(|overlay| overlay.price.filter(|_| overlay.selector.selects(labels)));
+        let heaviest =
+            self.0.iter().rev().find_map(|overlay| overlay.price.filter(|_| overlay.selector.selects(labels)));
         heaviest.map_or(listed, |(times, plus)| (listed * times + plus).max(0.0))
     }
 
@@ -36,7 +37,9 @@ impl Overlays {
 
 fn parse(overlay: &NodeOverlay) -> Result<Overlay, SnapshotError> {
     let spec = &overlay.spec;
-    let refuse = |field: &str, problem: &str| SnapshotError(format!("NodeOverlay {}: spec.{field}: {problem}", overlay.metadata.name));
+    let refuse = |field: &str, problem: &str| {
+        SnapshotError(format!("NodeOverlay {}: spec.{field}: {problem}", overlay.metadata.name))
+    };
     let number = |field: &str, text: &str| {
         let parsed = text.parse::<f64>().ok().filter(|number| number.abs() < 1e6);
         parsed.ok_or_else(|| refuse(field, &format!("{text:?} is not a number; write it like 0.42, +0.1 or -15%")))

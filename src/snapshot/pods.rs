@@ -20,6 +20,8 @@ pub const MOST_PODS: usize = 1_000_000;
 pub struct Pod {
     /// `namespace/name`
     pub key: Text,
+    /// `None` for one that a workload only stands for.
+    pub object: Option<Arc<api::Pod>>,
     pub template: TemplateId,
     pub volumes: Vec<Volume>,
     pub role: Role,
@@ -85,7 +87,13 @@ pub struct PodReader<'a> {
 
 impl<'a> PodReader<'a> {
     pub fn new(objects: &'a Objects, now: Timestamp) -> Self {
-        Self { objects, now, volumes: VolumeReader::new(objects), templates: TemplateMaker::new(objects), warnings: Vec::new() }
+        Self {
+            objects,
+            now,
+            volumes: VolumeReader::new(objects),
+            templates: TemplateMaker::new(objects),
+            warnings: Vec::new(),
+        }
     }
 
     /// All pods that have not finished, sorted by key.
@@ -100,7 +108,9 @@ impl<'a> PodReader<'a> {
         pods.dedup_by(|later, earlier| later.key == earlier.key);
         if pods.len() < before {
             let lost = before - pods.len();
-            self.warnings.push(format!("{lost} pods of workloads are left out, since other pods have their names; rename a workload"));
+            self.warnings.push(format!(
+                "{lost} pods of workloads are left out, since other pods have their names; rename a workload"
+            ));
         }
         Ok(pods)
     }
@@ -115,7 +125,9 @@ impl<'a> PodReader<'a> {
         }
         let objects = self.objects;
         for set in live.keys().filter(|set| !objects.daemon_sets.contains_key(**set)) {
-            self.warnings.push(format!("DaemonSet {set} has pods in the input but is not in it, so new nodes keep no room for it"));
+            self.warnings.push(format!(
+                "DaemonSet {set} has pods in the input but is not in it, so new nodes keep no room for it"
+            ));
         }
         let sets = objects.daemon_sets.iter().filter(|(_, set)| !set.metadata.is_deleting());
         sets.map(|(key, set)| {
@@ -141,7 +153,8 @@ impl<'a> PodReader<'a> {
             };
             let admitted = !pod.spec.node_name.is_empty() || !metadata.uid.is_empty() || !api::is_default(&pod.status);
             let origin = Origin { admitted, daemon: matches!(role, Role::Daemon(_)) };
-            let identity = (Arc::as_ptr(spec), &metadata.namespace, self.templates.relevant_labels(&metadata.labels), origin);
+            let identity =
+                (Arc::as_ptr(spec), &metadata.namespace, self.templates.relevant_labels(&metadata.labels), origin);
             let template = *known.entry(identity).or_insert_with_key(|(_, namespace, labels, _)| {
                 let template = self.templates.describe(namespace, labels.clone(), spec, origin);
                 self.templates.intern(template)
@@ -149,6 +162,7 @@ impl<'a> PodReader<'a> {
             let pinned = self.templates.made[template].pinned_node().filter(|_| origin.daemon);
             pods.push(Pod {
                 key: key.clone(),
+                object: Some(pod.clone()),
                 template,
                 volumes: self.volumes.of_pod(&metadata.namespace, &metadata.name, spec, &[]),
                 role,
@@ -158,7 +172,12 @@ impl<'a> PodReader<'a> {
                 ready: !pod.spec.node_name.is_empty() && api::holds(&pod.status.conditions, "Ready") != Some(false),
                 has_controller: metadata.owner().is_some(),
                 protected: is_protected(metadata, pod.status.start_time, self.now),
-                refused_by: metadata.annotation(names::REFUSED_BY).into_iter().flat_map(|list| list.split(',')).map(Text::from).collect(),
+                refused_by: metadata
+                    .annotation(names::REFUSED_BY)
+                    .into_iter()
+                    .flat_map(|list| list.split(','))
+                    .map(Text::from)
+                    .collect(),
                 promised: None,
             });
         }
@@ -171,7 +190,8 @@ impl<'a> PodReader<'a> {
         }
         let is_live = self.objects.header().is_some() && !pod.metadata.uid.is_empty();
         let scheduled = api::condition(&pod.status.conditions, "PodScheduled");
-        let given_up = scheduled.is_some_and(|c| c.reason == "Unschedulable") && pod.status.nominated_node_name.is_empty();
+        let given_up =
+            scheduled.is_some_and(|c| c.reason == "Unschedulable") && pod.status.nominated_node_name.is_empty();
         let held_back = pod.metadata.is_deleting() || !pod.spec.shared.scheduling_gates.is_empty();
         if held_back || (is_live && !given_up) { Phase::Waiting } else { Phase::Pending }
     }
@@ -188,8 +208,11 @@ impl<'a> PodReader<'a> {
         let (mut found, mut total) = (Vec::new(), objects.pods.len());
         for (kind, workloads) in kinds {
             for (key, workload) in workloads.iter().filter(|(key, _)| !represented.contains(&(kind, (*key).clone()))) {
-                let (field, stated) =
-                    if kind == "Job" { ("parallelism", workload.spec.parallelism) } else { ("replicas", workload.spec.replicas) };
+                let (field, stated) = if kind == "Job" {
+                    ("parallelism", workload.spec.parallelism)
+                } else {
+                    ("replicas", workload.spec.replicas)
+                };
                 let stated = stated.map_or(1, |count| count.0);
                 let refuse = |problem: String| SnapshotError(format!("{kind} {key}: spec.{field}: {problem}"));
                 let count = usize::try_from(stated).map_err(|_| refuse(format!("{stated} is negative")))?;
@@ -214,11 +237,13 @@ impl<'a> PodReader<'a> {
         let mut labels: Labels = generated.iter().map(|key| (Text::from(*key), name.clone())).collect();
         labels.extend(Labels::clone(&source.metadata.labels));
         let origin = Origin { admitted: false, daemon: false };
-        let template = self.templates.describe(namespace, self.templates.relevant_labels(&labels), &source.spec, origin);
+        let template =
+            self.templates.describe(namespace, self.templates.relevant_labels(&labels), &source.spec, origin);
         let is_bound = !source.spec.node_name.is_empty();
         let unbound = if source.spec.scheduling_gates.is_empty() { Phase::Pending } else { Phase::Waiting };
         let replica = Pod {
             key: Text::default(),
+            object: None,
             template: self.templates.intern(template),
             volumes: Vec::new(),
             role: Role::Workload,
@@ -241,7 +266,9 @@ impl<'a> PodReader<'a> {
 
 /// The annotation is `true`, or a duration counted from the pod's start.
 pub fn is_protected(metadata: &Metadata, started: Option<Timestamp>, now: Timestamp) -> bool {
-    let Some(value) = metadata.annotation(names::DO_NOT_DISRUPT).filter(|_| !metadata.is_deleting()) else { return false };
+    let Some(value) = metadata.annotation(names::DO_NOT_DISRUPT).filter(|_| !metadata.is_deleting()) else {
+        return false;
+    };
     match api::duration(value) {
         Some(length) => started.is_none_or(|started| super::age(started, now) < length),
         None => value == "true",
@@ -262,7 +289,9 @@ fn represented(objects: &Objects) -> BTreeSet<(&str, Text)> {
         .collect();
     found.extend(parents);
     for (key, set) in &objects.replica_sets {
-        if owner_of(&set.metadata).is_some_and(|(kind, owner)| kind == "Deployment" && objects.deployments.contains_key(&owner)) {
+        if owner_of(&set.metadata)
+            .is_some_and(|(kind, owner)| kind == "Deployment" && objects.deployments.contains_key(&owner))
+        {
             found.insert(("ReplicaSet", key.clone()));
         }
     }

@@ -10,7 +10,8 @@ use super::Assumptions;
 use super::selector::{Labelled, Requirement, Selector};
 use super::sizing::{Family, Sizer};
 use crate::api::{
-    self, Expression, ImageStatus, Kubelet, Metadata, NodeClass, NodeClassSpec, NodePool, Objects, Operator, Resources, Taint, Text, names,
+    self, Expression, ImageStatus, Kubelet, Metadata, NodeClass, NodeClassSpec, NodePool, Objects, Operator, Resources,
+    Taint, Text, names,
 };
 
 pub type PoolId = usize;
@@ -73,11 +74,20 @@ impl Pool {
         self.class.status.amis.iter().find(suits).map(|image| &image.id)
     }
 
-    /// Of what a node keeps for life. Requirements are held against its labels instead.
-    pub fn template_hash(&self) -> Text {
+    /// Hashes of what a node keeps for life, by the annotation that records each on its NodeClaim. Requirements are held
+    /// against the node's labels instead.
+    pub fn baseline(&self) -> Vec<(&'static str, Text)> {
         let mut template = self.object.spec.template.clone();
         template.spec.requirements.clear();
-        digest(&template)
+        let status = &self.class.status;
+        let ids = |ids: BTreeSet<&Text>| (!ids.is_empty()).then(|| digest(&ids));
+        let hashes = [
+            (names::POOL_HASH, Some(digest(&template))),
+            (names::CLASS_HASH, (!self.class.metadata.uid.is_empty()).then(|| class_hash(&self.class))),
+            (names::GROUPS_HASH, ids(status.security_groups.iter().map(|group| &group.id).collect())),
+            (names::IMAGES_HASH, ids(status.amis.iter().map(|image| &image.id).collect())),
+        ];
+        hashes.into_iter().filter_map(|(key, hash)| Some((key, hash?))).collect()
     }
 }
 
@@ -119,7 +129,8 @@ pub fn read(objects: &Objects, assumptions: &Assumptions, warnings: &mut Vec<Str
 
 fn implicit_pool() -> NodePool {
     let one_of = |key, values: &[&str]| Expression::one_of(key, values.iter().copied().map(Text::from));
-    let mut pool = NodePool { metadata: Metadata { name: "default".into(), ..Metadata::default() }, ..NodePool::default() };
+    let mut pool =
+        NodePool { metadata: Metadata { name: "default".into(), ..Metadata::default() }, ..NodePool::default() };
     pool.spec.template.spec.requirements = vec![
         one_of(names::OS, &["linux"]),
         one_of(names::ARCH, &["amd64"]),
@@ -136,15 +147,24 @@ fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> 
     let class_name = reference.name.non_empty().cloned().unwrap_or_else(|| "default".into());
     let found = objects.node_classes.get(&class_name).filter(|_| reference.is_ec2());
     let class = found.cloned().unwrap_or_else(|| {
-        NodeClass { metadata: Metadata { name: class_name.clone(), ..Metadata::default() }, ..NodeClass::default() }.into()
+        NodeClass { metadata: Metadata { name: class_name.clone(), ..Metadata::default() }, ..NodeClass::default() }
+            .into()
     });
     let converted = object.metadata.annotation("compatibility.karpenter.sh/v1beta1-kubelet-conversion");
     let converted: Option<Kubelet> = converted.and_then(|json| api::decode(json).ok());
     let kubelet = blueprint.spec.kubelet.as_ref().or(converted.as_ref()).filter(|kubelet| !api::is_default(*kubelet));
-    let sizer = Sizer::new(&class.spec, kubelet.unwrap_or(&class.spec.kubelet), assumptions.memory_overhead, assumptions.reserved_enis);
+    let sizer = Sizer::new(
+        &class.spec,
+        kubelet.unwrap_or(&class.spec.kubelet),
+        assumptions.memory_overhead,
+        assumptions.reserved_enis,
+    );
 
     let unusable = if !reference.is_ec2() {
-        Some(format!("its class is a {}.{}, and dovetail launches only EC2NodeClasses", reference.kind, reference.group))
+        Some(format!(
+            "its class is a {}.{}, and dovetail launches only EC2NodeClasses",
+            reference.kind, reference.group
+        ))
     } else if object.metadata.is_deleting() {
         Some("it is being deleted".into())
     } else if found.is_none() && !objects.node_classes.is_empty() {
@@ -159,7 +179,10 @@ fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> 
     let stated = &blueprint.spec.requirements;
     Pool {
         requirements: Selector::of_expressions(stated).and(Selector::of_labels(&blueprint.metadata.labels)),
-        min_values: stated.iter().filter_map(|rule| Some((rule.key.clone(), usize::try_from(rule.min_values?.0).ok()?))).collect(),
+        min_values: stated
+            .iter()
+            .filter_map(|rule| Some((rule.key.clone(), usize::try_from(rule.min_values?.0).ok()?)))
+            .collect(),
         limits: (&object.spec.limits).into(),
         foreign: !reference.is_ec2(),
         name,
@@ -192,7 +215,11 @@ fn report_unhonoured(pool: &Pool, warnings: &mut Vec<String>) {
     }
     for (index, budget) in spec.disruption.budgets.iter().enumerate() {
         if !super::budgets::is_readable(budget) {
-            report(this.clone(), format!("spec.disruption.budgets[{index}]"), "cannot be read, so it allows no disruption");
+            report(
+                this.clone(),
+                format!("spec.disruption.budgets[{index}]"),
+                "cannot be read, so it allows no disruption",
+            );
         }
     }
 }

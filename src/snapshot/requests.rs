@@ -27,7 +27,8 @@ pub fn effective(spec: &PodSpec, defaults: &Resources, overhead: &Resources) -> 
     spec.containers.iter().for_each(|container| running.add(&asked(container)));
     peak.raise_to(&running);
 
-    let mut whole = Resources::from(&spec.resources.limits).overlaid(&peak).overlaid(&(&spec.resources.requests).into());
+    let mut whole =
+        Resources::from(&spec.resources.limits).overlaid(&peak).overlaid(&(&spec.resources.requests).into());
     whole.add(overhead);
     whole.set(PODS, 1);
     whole.without_zeros()

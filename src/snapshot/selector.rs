@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::api::{Expression, LabelSelector, Labels, NodeSelector, NodeSelectorTerm, Operator, Taint, Text, Toleration, names};
+use crate::api::{
+    Expression, LabelSelector, Labels, NodeSelector, NodeSelectorTerm, Operator, Taint, Text, Toleration, names,
+};
 
 pub trait Labelled {
     fn label(&self, key: &str) -> Option<&Text>;
@@ -85,7 +87,9 @@ impl Selector {
     /// An absent selector selects nothing, and an empty one everything.
     pub fn of(selector: Option<&LabelSelector>) -> Self {
         match selector {
-            Some(selector) => Self::of_labels(&selector.match_labels).and(Self::of_expressions(&selector.match_expressions)),
+            Some(selector) => {
+                Self::of_labels(&selector.match_labels).and(Self::of_expressions(&selector.match_expressions))
+            }
             None => Self(vec![Requirement { key: Text::default(), operator: Operator::In, values: Vec::new() }]),
         }
     }
@@ -151,7 +155,7 @@ pub fn admit(clauses: &[Clause], labels: &(impl Labelled + ?Sized)) -> bool {
 
 impl Taint {
     pub fn new(key: &str, effect: &str) -> Self {
-        Self { key: key.into(), value: Text::default(), effect: effect.into() }
+        Self { key: key.into(), effect: effect.into(), ..Self::default() }
     }
 
     pub fn is_soft(&self) -> bool {

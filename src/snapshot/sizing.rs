@@ -1,6 +1,8 @@
 //! What an EC2NodeClass makes of an instance type: Karpenter's arithmetic for capacity and allocatable.
 
-use crate::api::{BlockDevice, CPU, DISK, GI, Int, Kubelet, Labels, MEMORY, MI, NodeClassSpec, PODS, Quantity, Resources};
+use crate::api::{
+    BlockDevice, CPU, DISK, GI, Int, Kubelet, Labels, MEMORY, MI, NodeClassSpec, PODS, Quantity, Resources,
+};
 use crate::catalog::InstanceType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +17,15 @@ pub enum Family {
 impl Family {
     pub fn of(spec: &NodeClassSpec) -> Self {
         let alias = spec.ami_selector_terms.iter().find_map(|term| term.alias.non_empty()?.split('@').next());
-        match spec.ami_family.non_empty().map(|family| family.as_str()).or(alias).unwrap_or("al2023").to_lowercase().as_str() {
+        match spec
+            .ami_family
+            .non_empty()
+            .map(|family| family.as_str())
+            .or(alias)
+            .unwrap_or("al2023")
+            .to_lowercase()
+            .as_str()
+        {
             "al2023" => Self::Al2023,
             "bottlerocket" => Self::Bottlerocket,
             "custom" => Self::Custom,
@@ -75,7 +85,8 @@ impl Sizer {
     /// Kubelet settings that are neither a quantity nor a share, as `field.key`.
     pub fn unreadable_settings(&self) -> Vec<String> {
         let Kubelet { kube_reserved, system_reserved, eviction_hard, .. } = &self.kubelet;
-        let sections = [("kubeReserved", kube_reserved), ("systemReserved", system_reserved), ("evictionHard", eviction_hard)];
+        let sections =
+            [("kubeReserved", kube_reserved), ("systemReserved", system_reserved), ("evictionHard", eviction_hard)];
         let entries = sections.into_iter().flat_map(|(field, values)| values.iter().map(move |entry| (field, entry)));
         let unreadable = entries.filter(|(field, (_, value))| {
             Quantity::parse(value).is_err() && (*field != "evictionHard" || percentage(value).is_none())
@@ -146,7 +157,9 @@ impl Sizer {
             None => self.devices.last(),
         };
         let mut candidates = self.devices.iter().filter(|device| device.root_volume.0).chain(mapped);
-        candidates.find_map(|device| device.ebs.volume_size).map_or(data.map_or(20, |(_, gib)| *gib) * GI, Quantity::units)
+        candidates
+            .find_map(|device| device.ebs.volume_size)
+            .map_or(data.map_or(20, |(_, gib)| *gib) * GI, Quantity::units)
     }
 
     fn threshold(&self, signal: &str, capacity: i64) -> Option<i64> {
@@ -205,13 +218,19 @@ mod tests {
             ("g5.xlarge", 3920, 14162, 58),
         ] {
             let have = size("{}", name, 0).allocatable;
-            assert_eq!([CPU, MEMORY, PODS, DISK].map(|name| have.get(name)), [cpu, memory * MI, pods, 17 * GI], "{name}");
+            assert_eq!(
+                [CPU, MEMORY, PODS, DISK].map(|name| have.get(name)),
+                [cpu, memory * MI, pods, 17 * GI],
+                "{name}"
+            );
         }
     }
 
     #[test]
     fn only_bottlerocket_reserves_memory_by_max_pods() {
-        let memory = |family| size(&format!("{{amiFamily: {family}, kubelet: {{maxPods: 20}}}}"), "m6a.2xlarge", 0).reserved.get(MEMORY);
+        let memory = |family| {
+            size(&format!("{{amiFamily: {family}, kubelet: {{maxPods: 20}}}}"), "m6a.2xlarge", 0).reserved.get(MEMORY)
+        };
         assert_eq!([memory("AL2023"), memory("Bottlerocket")], [893 * MI, 475 * MI]);
     }
 

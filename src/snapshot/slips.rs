@@ -13,19 +13,34 @@ pub fn find(objects: &Objects, snapshot: &Snapshot) -> Vec<String> {
         ("StatefulSet", &objects.stateful_sets),
         ("Job", &objects.jobs),
     ];
-    let blueprints = workloads.into_iter().flat_map(|(kind, all)| all.iter().map(move |(key, w)| (kind, key, &w.spec.template.spec)));
+    let blueprints = workloads
+        .into_iter()
+        .flat_map(|(kind, all)| all.iter().map(move |(key, w)| (kind, key, &w.spec.template.spec)));
     let mut seen = BTreeSet::new();
-    let unbound = objects.pods.iter().filter(|(_, pod)| pod.spec.node_name.is_empty() && seen.insert(std::sync::Arc::as_ptr(&pod.spec.shared)));
+    let unbound = objects
+        .pods
+        .iter()
+        .filter(|(_, pod)| pod.spec.node_name.is_empty() && seen.insert(std::sync::Arc::as_ptr(&pod.spec.shared)));
     for (kind, key, spec) in blueprints.chain(unbound.map(|(key, pod)| ("Pod", key, &*pod.spec.shared))) {
         slips.extend(odd_request(spec).map(|slip| format!("{kind} {key}: {slip}")));
     }
 
     if snapshot.pods.is_empty() && objects.header().is_none() {
-        slips.push("the input has no Pod, Deployment, StatefulSet, ReplicaSet or Job, so there is no pod to place".into());
+        slips.push(
+            "the input has no Pod, Deployment, StatefulSet, ReplicaSet or Job, so there is no pod to place".into(),
+        );
     }
-    let homeless: BTreeSet<_> = snapshot.pods.iter().filter(|pod| pod.phase == Phase::Bound && pod.node.is_none()).map(|pod| &pod.node_name).collect();
+    let homeless: BTreeSet<_> = snapshot
+        .pods
+        .iter()
+        .filter(|pod| pod.phase == Phase::Bound && pod.node.is_none())
+        .map(|pod| &pod.node_name)
+        .collect();
     if let Some(example) = homeless.first() {
-        slips.push(format!("pods run on {} nodes that are not in the input, such as {example}, and are left where they are", homeless.len()));
+        slips.push(format!(
+            "pods run on {} nodes that are not in the input, such as {example}, and are left where they are",
+            homeless.len()
+        ));
     }
     let catalog = &snapshot.market.catalog;
     let mut regions = snapshot.nodes.iter().filter_map(|node| node.labels.get(names::REGION));

@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::requests;
 use super::selector::{Clause, Labelled, Requirement, Selector, admit, repelling};
 use crate::api::{
-    LabelSelector, Labels, Objects, Operator, PodAffinityTerm, PodSpec, PreferredPodTerm, Resources, SpreadConstraint, Taint,
-    Text, Toleration, names,
+    LabelSelector, Labels, Objects, Operator, PodAffinityTerm, PodSpec, PreferredPodTerm, Resources, SpreadConstraint,
+    Taint, Text, Toleration, names,
 };
 
 pub type TemplateId = usize;
@@ -133,7 +133,12 @@ impl<'a> TemplateMaker<'a> {
             asked_labels: asked_labels(objects),
             defaults: namespaces.map(|namespace| (namespace, requests::defaults(ranges_in(namespace)))).collect(),
             default_priority: default_classes.map(|class| class.value.0).min().unwrap_or(0),
-            has_soft_taints: objects.nodes.values().flat_map(|node| &node.spec.taints).chain(pool_taints).any(Taint::is_soft),
+            has_soft_taints: objects
+                .nodes
+                .values()
+                .flat_map(|node| &node.spec.taints)
+                .chain(pool_taints)
+                .any(Taint::is_soft),
             ids: FxHashMap::default(),
             made: Vec::new(),
         }
@@ -154,7 +159,8 @@ impl<'a> TemplateMaker<'a> {
     }
 
     pub fn describe(&self, namespace: &Text, labels: Labels, spec: &PodSpec, origin: Origin) -> Template {
-        let runtime = self.objects.runtime_classes.get(&spec.runtime_class_name).map(Arc::as_ref).cloned().unwrap_or_default();
+        let runtime =
+            self.objects.runtime_classes.get(&spec.runtime_class_name).map(Arc::as_ref).cloned().unwrap_or_default();
         let overhead = if spec.overhead.is_empty() { &runtime.overhead.pod_fixed } else { &spec.overhead };
         let defaults = self.defaults.get(namespace).filter(|_| !origin.admitted).cloned().unwrap_or_default();
 
@@ -219,8 +225,11 @@ struct Peers<'a> {
 
 impl Peers<'_> {
     fn selector(&self, stated: Option<&LabelSelector>, matching: &[Text], mismatching: &[Text]) -> Selector {
-        let keys = matching.iter().map(|key| (key, Operator::In)).chain(mismatching.iter().map(|key| (key, Operator::NotIn)));
-        let own = keys.filter_map(|(key, operator)| Some(Requirement { operator, ..Requirement::equals(key, self.labels.get(key)?) }));
+        let keys =
+            matching.iter().map(|key| (key, Operator::In)).chain(mismatching.iter().map(|key| (key, Operator::NotIn)));
+        let own = keys.filter_map(|(key, operator)| {
+            Some(Requirement { operator, ..Requirement::equals(key, self.labels.get(key)?) })
+        });
         let mut selector = Selector::of(stated).and(Selector(own.collect()));
         selector.0.sort();
         selector.0.dedup();
@@ -295,9 +304,11 @@ fn host_ports(spec: &PodSpec) -> Vec<HostPort> {
 
 /// The keys of pod labels that any selector reads. The others must not tell pods apart.
 fn asked_labels(objects: &Objects) -> FxHashSet<Text> {
-    let workloads = [&objects.daemon_sets, &objects.deployments, &objects.stateful_sets, &objects.replica_sets, &objects.jobs];
+    let workloads =
+        [&objects.daemon_sets, &objects.deployments, &objects.stateful_sets, &objects.replica_sets, &objects.jobs];
     let blueprints = workloads.into_iter().flat_map(BTreeMap::values).map(|workload| &workload.spec.template.spec);
-    let mut selectors: Vec<&LabelSelector> = objects.disruption_budgets.values().flat_map(|pdb| &pdb.spec.selector).collect();
+    let mut selectors: Vec<&LabelSelector> =
+        objects.disruption_budgets.values().flat_map(|pdb| &pdb.spec.selector).collect();
     let mut keys = FxHashSet::default();
     for spec in objects.pods.values().map(|pod| pod.spec.shared.as_ref()).chain(blueprints) {
         for affinity in [&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity] {

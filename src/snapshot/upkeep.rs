@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::age;
 use super::nodes::Node;
-use super::pool::{Pool, class_hash};
+use super::pool::Pool;
 use crate::api::{NodeClaim, Text, names};
 
 /// Why a node is removed or a pod evicted.
@@ -54,14 +54,20 @@ pub fn assess(nodes: &mut [Node], pools: &[Pool], is_live: bool, now: Timestamp)
         // When many fail together the cause is elsewhere, and new nodes would fail too.
         let ailing = members.iter().filter(|node| !node.booting && ailments(node).next().is_some()).count();
         let repairs = ailing <= members.len().div_ceil(5);
-        let hashes = [(names::POOL_HASH, pool.template_hash()), (names::CLASS_HASH, class_hash(&pool.class))];
+        let hashes = pool.baseline();
         for node in &mut members {
             let Some(claim) = node.claim.clone() else { continue };
             let begun = claim.metadata.annotation(names::REMOVAL).and_then(Reason::parse);
-            node.leaving = if node.deleting && is_live { begun.filter(|why| why.is_forced()).or(Some(Reason::Deleted)) } else { begun };
-            let is_unhealthy = ailments(node).any(|(since, patience)| since.is_some_and(|since| age(since, now) >= patience));
+            node.leaving = if node.deleting && is_live {
+                begun.filter(|why| why.is_forced()).or(Some(Reason::Deleted))
+            } else {
+                begun
+            };
+            let is_unhealthy =
+                ailments(node).any(|(since, patience)| since.is_some_and(|since| age(since, now) >= patience));
             let lifetime = claim.spec.expire_after.as_ref().and_then(|period| period.length());
-            let is_expired = lifetime.zip(claim.metadata.creation_timestamp).is_some_and(|(life, born)| age(born, now) >= life);
+            let is_expired =
+                lifetime.zip(claim.metadata.creation_timestamp).is_some_and(|(life, born)| age(born, now) >= life);
             node.upkeep = if node.deleting {
                 None
             } else if is_unhealthy && repairs {
@@ -90,12 +96,20 @@ fn ailments(node: &Node) -> impl Iterator<Item = (Option<Timestamp>, Duration)> 
 
 fn has_drifted(node: &Node, claim: &NodeClaim, pool: &Pool, hashes: &[(&str, Text)]) -> bool {
     let is_adopted = claim.metadata.annotation(names::POOL_HASH).is_some();
-    let changed = hashes.iter().any(|(key, current)| claim.metadata.annotation(key).is_some_and(|held| *current != held));
+    let differs = |wanted: &str| {
+        hashes
+            .iter()
+            .find(|(key, _)| *key == wanted)
+            .and_then(|(key, now)| Some(*now != claim.metadata.annotation(key)?))
+    };
+    let changed =
+        [names::POOL_HASH, names::CLASS_HASH, names::GROUPS_HASH].into_iter().any(|key| differs(key) == Some(true));
     // A label that the claim lacks may only be one that its maker did not write down.
     let mut stated = pool.requirements.0.iter().filter(|rule| claim.metadata.labels.contains_key(&rule.key));
     let disallowed = stated.any(|rule| !rule.holds(&*claim.metadata.labels));
     let images = &pool.class.status.amis;
-    let old_image = !claim.status.image_id.is_empty()
+    let old_image = differs(names::IMAGES_HASH) != Some(false)
+        && !claim.status.image_id.is_empty()
         && pool.image_for(&node.labels).is_some()
         && !images.iter().any(|image| image.id == claim.status.image_id);
     let out_of_reach = claim.metadata.label(names::ZONE).is_some_and(|zone| !pool.reaches(zone));

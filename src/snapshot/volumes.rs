@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::selector::{Clause, Requirement, Selector};
 use crate::api::{
-    ClaimTemplate, Labels, Objects, Operator, PersistentVolume, PodSpec, StorageClass, Text, VolumeClaim, VolumeClaimSpec, key,
-    names,
+    ClaimTemplate, Labels, Objects, Operator, PersistentVolume, PodSpec, StorageClass, Text, VolumeClaim,
+    VolumeClaimSpec, key, names,
 };
 
 pub const EBS_DRIVERS: [&str; 3] = ["ebs.csi.aws.com", "kubernetes.io/aws-ebs", "ebs.csi.eks.amazonaws.com"];
@@ -50,10 +50,14 @@ pub struct VolumeReader<'a> {
 impl<'a> VolumeReader<'a> {
     pub fn new(objects: &'a Objects) -> Self {
         let defaults = objects.storage_classes.values().map(|class| &class.metadata);
-        let defaults = defaults.filter(|class| class.annotation("storageclass.kubernetes.io/is-default-class") == Some("true"));
+        let defaults =
+            defaults.filter(|class| class.annotation("storageclass.kubernetes.io/is-default-class") == Some("true"));
         Self {
             objects,
-            default_class: defaults.max_by_key(|class| class.creation_timestamp).map(|class| class.name.clone()).unwrap_or_default(),
+            default_class: defaults
+                .max_by_key(|class| class.creation_timestamp)
+                .map(|class| class.name.clone())
+                .unwrap_or_default(),
             assumed_class: StorageClass {
                 provisioner: EBS_DRIVERS[0].into(),
                 volume_binding_mode: "WaitForFirstConsumer".into(),
@@ -87,7 +91,10 @@ impl<'a> VolumeReader<'a> {
                     None => volume(claim, fresh),
                 });
             } else if let Some(inline) = &entry.aws_elastic_block_store {
-                volumes.push(volume(inline.volume_id.clone(), VolumeNeeds { ebs: true, bound: true, ..VolumeNeeds::default() }));
+                volumes.push(volume(
+                    inline.volume_id.clone(),
+                    VolumeNeeds { ebs: true, bound: true, ..VolumeNeeds::default() },
+                ));
             }
         }
         volumes.sort_by(|a, b| a.claim.cmp(&b.claim));
@@ -108,7 +115,8 @@ impl<'a> VolumeReader<'a> {
     fn bound(&self, claim: &VolumeClaim) -> VolumeNeeds {
         let needs = VolumeNeeds { bound: true, ..self.described(&claim.spec, &claim.metadata.annotations) };
         let Some(source) = self.objects.volumes.get(&claim.spec.volume_name) else {
-            return needs.blocked(format!("is bound to PersistentVolume {}, which does not exist", claim.spec.volume_name));
+            return needs
+                .blocked(format!("is bound to PersistentVolume {}, which does not exist", claim.spec.volume_name));
         };
         let ebs = EBS_DRIVERS.contains(&&*source.spec.csi.driver) || source.spec.aws_elastic_block_store.is_some();
         VolumeNeeds { clauses: reach(source), ebs, ..needs }
@@ -126,10 +134,12 @@ impl<'a> VolumeReader<'a> {
             }
         };
         if is_pending && class.volume_binding_mode != "WaitForFirstConsumer" {
-            return needs.blocked("must be bound before its pod is scheduled, since its StorageClass binds immediately");
+            return needs
+                .blocked("must be bound before its pod is scheduled, since its StorageClass binds immediately");
         }
         if !class.allowed_topologies.is_empty() {
-            let terms = class.allowed_topologies.iter().map(|term| Selector::of_expressions(&term.match_label_expressions));
+            let terms =
+                class.allowed_topologies.iter().map(|term| Selector::of_expressions(&term.match_label_expressions));
             needs.clauses.push(Clause(terms.collect()));
         }
         if let Some(node) = annotations.get("volume.kubernetes.io/selected-node") {
@@ -149,7 +159,8 @@ impl<'a> VolumeReader<'a> {
         let stated = spec.storage_class_name.as_ref().or(annotations.get("volume.beta.kubernetes.io/storage-class"));
         let storage_class = stated.unwrap_or(&self.default_class).clone();
         let is_local = self.objects.storage_classes.get(&storage_class).is_some_and(|class| {
-            LOCAL_DRIVERS.contains(&&*class.provisioner) || class.metadata.annotation("dovetail/instance-store") == Some("true")
+            LOCAL_DRIVERS.contains(&&*class.provisioner)
+                || class.metadata.annotation("dovetail/instance-store") == Some("true")
         });
         VolumeNeeds {
             storage_class,
@@ -162,9 +173,12 @@ impl<'a> VolumeReader<'a> {
     fn free_static_volumes(&self, class: &Text, bytes: i64) -> Clause {
         let free = self.objects.volumes.values().filter(|volume| {
             let spec = &volume.spec;
-            spec.storage_class_name == *class && spec.claim_ref.is_none() && spec.capacity.get("storage").is_none_or(|size| size.units() >= bytes)
+            spec.storage_class_name == *class
+                && spec.claim_ref.is_none()
+                && spec.capacity.get("storage").is_none_or(|size| size.units() >= bytes)
         });
-        let terms = free.flat_map(|volume| reach(volume).into_iter().next().map_or(vec![Selector::default()], |clause| clause.0));
+        let terms = free
+            .flat_map(|volume| reach(volume).into_iter().next().map_or(vec![Selector::default()], |clause| clause.0));
         Clause(terms.collect())
     }
 }
@@ -174,9 +188,11 @@ fn requested_bytes(spec: &VolumeClaimSpec) -> i64 {
 }
 
 fn reach(volume: &PersistentVolume) -> Vec<Clause> {
-    let zonal = volume.metadata.labels.iter().filter(|(key, _)| [names::ZONE, names::REGION].contains(&names::canonical(key)));
+    let zonal =
+        volume.metadata.labels.iter().filter(|(key, _)| [names::ZONE, names::REGION].contains(&names::canonical(key)));
     let by_label = zonal.map(|(key, value)| {
-        Requirement { key: key.clone(), operator: Operator::In, values: value.split("__").map(Text::from).collect() }.into()
+        Requirement { key: key.clone(), operator: Operator::In, values: value.split("__").map(Text::from).collect() }
+            .into()
     });
     volume.spec.node_affinity.required.iter().map(Clause::of).chain(by_label).collect()
 }

@@ -7,7 +7,9 @@ use rand::RngExt;
 
 use super::Rng;
 use super::packing::Lot;
-use crate::problem::{ClassId, KindId, Ledger, Load, NodeTest, Problem, RuleId, Solution, contains, summed, union, unsupported};
+use crate::problem::{
+    ClassId, KindId, Ledger, Load, NodeTest, Problem, RuleId, Solution, contains, summed, union, unsupported,
+};
 
 /// How many pods of each class go to each cell.
 pub type Quotas = BTreeMap<(ClassId, usize), u32>;
@@ -71,11 +73,15 @@ impl<'a> Allotter<'a> {
     pub fn quotas(&self, together: bool, rng: &mut Rng) -> Quotas {
         let problem = self.problem;
         let (mut ledger, mut load) = (Ledger::new(problem, self.kept), Load::new(problem.node_rules.len()));
-        let bound = (0..problem.classes.len()).filter(|class| self.demand[*class] > 0 && !problem.classes[*class].domain_rules.is_empty());
-        let mut openings: BTreeMap<ClassId, Vec<Opening>> = bound.map(|class| (class, self.openings(class, &mut load))).collect();
+        let bound = (0..problem.classes.len())
+            .filter(|class| self.demand[*class] > 0 && !problem.classes[*class].domain_rules.is_empty());
+        let mut openings: BTreeMap<ClassId, Vec<Opening>> =
+            bound.map(|class| (class, self.openings(class, &mut load))).collect();
         let is_open = |opening: &Opening| opening.new.is_some() || opening.taken < opening.existing;
         let mut order: Vec<ClassId> = openings.keys().copied().collect();
-        order.sort_by_cached_key(|class| (problem.classes[*class].rank, openings[class].iter().filter(|o| is_open(o)).count(), rng.random::<u32>()));
+        order.sort_by_cached_key(|class| {
+            (problem.classes[*class].rank, openings[class].iter().filter(|o| is_open(o)).count(), rng.random::<u32>())
+        });
 
         let mut spare = vec![vec![0_i64; problem.dimensions]; self.kinds_in.len()];
         for kind in self.kept.iter().map(|kind| &problem.kinds[*kind]) {
@@ -85,16 +91,31 @@ impl<'a> Allotter<'a> {
         while std::mem::take(&mut moved) {
             for &class in &order {
                 let size = &problem.classes[class].piece.size;
-                let luck: Vec<u32> = (0..spare.len()).map(|cell| if together { cell as u32 } else { rng.random() }).collect();
+                let luck: Vec<u32> =
+                    (0..spare.len()).map(|cell| if together { cell as u32 } else { rng.random() }).collect();
                 while left[class] > 0 {
                     let own = &openings[&class];
-                    let cells: Vec<usize> = (0..own.len()).filter(|cell| is_open(&own[*cell]) && ledger.admits(class, *cell)).collect();
+                    let cells: Vec<usize> =
+                        (0..own.len()).filter(|cell| is_open(&own[*cell]) && ledger.admits(class, *cell)).collect();
                     let merit = |cell: &usize| {
-                        let has_room = own[*cell].taken < own[*cell].existing && spare[*cell].iter().zip(size).all(|(spare, size)| spare >= size);
+                        let has_room = own[*cell].taken < own[*cell].existing
+                            && spare[*cell].iter().zip(size).all(|(spare, size)| spare >= size);
                         let waiting = ledger.would_support(class, *cell).flat_map(|rule| &rule.holders);
-                        let helped = waiting.filter(|holder| left[**holder] > 0 && openings.get(holder).is_some_and(|o| is_open(&o[*cell]))).count();
-                        let (tier, cost) = own[*cell].new.filter(|_| !has_room).unwrap_or((0, if has_room { 0.0 } else { f64::MAX }));
-                        (usize::MAX - helped, tier, cost.to_bits(), ledger.crowding(class, *cell), own[*cell].taken == 0, luck[*cell])
+                        let helped = waiting
+                            .filter(|holder| {
+                                left[**holder] > 0 && openings.get(holder).is_some_and(|o| is_open(&o[*cell]))
+                            })
+                            .count();
+                        let (tier, cost) =
+                            own[*cell].new.filter(|_| !has_room).unwrap_or((0, if has_room { 0.0 } else { f64::MAX }));
+                        (
+                            usize::MAX - helped,
+                            tier,
+                            cost.to_bits(),
+                            ledger.crowding(class, *cell),
+                            own[*cell].taken == 0,
+                            luck[*cell],
+                        )
                     };
                     let Some(cell) = cells.into_iter().min_by_key(merit) else { break };
                     ledger.add(class, cell, 1);
@@ -104,7 +125,9 @@ impl<'a> Allotter<'a> {
                 }
             }
         }
-        let taken = openings.into_iter().flat_map(|(class, own)| own.into_iter().enumerate().map(move |(cell, o)| ((class, cell), o.taken)));
+        let taken = openings
+            .into_iter()
+            .flat_map(|(class, own)| own.into_iter().enumerate().map(move |(cell, o)| ((class, cell), o.taken)));
         taken.filter(|(_, count)| *count > 0).collect()
     }
 
@@ -127,19 +150,31 @@ impl<'a> Allotter<'a> {
                 continue;
             }
             let rules = || class.domain_rules.iter().map(|rule| &problem.domain_rules[*rule]);
-            let mut own: Vec<(usize, u32)> = quotas.range((id, 0)..(id + 1, 0)).map(|((_, cell), count)| (*cell, *count)).collect();
+            let mut own: Vec<(usize, u32)> =
+                quotas.range((id, 0)..(id + 1, 0)).map(|((_, cell), count)| (*cell, *count)).collect();
             // Where no other class is concerned, one pod can be left free to go wherever the rules would still hold.
-            let is_alone = rules().all(|rule| union(&rule.holders, &rule.members).iter().all(|other| *other == id || self.demand[*other] == 0));
-            if let Some((cell, count)) = own.iter_mut().max_by_key(|(cell, _)| ledger.crowding(id, *cell)).filter(|_| is_alone) {
+            let is_alone = rules().all(|rule| {
+                union(&rule.holders, &rule.members).iter().all(|other| *other == id || self.demand[*other] == 0)
+            });
+            if let Some((cell, count)) =
+                own.iter_mut().max_by_key(|(cell, _)| ledger.crowding(id, *cell)).filter(|_| is_alone)
+            {
                 ledger.add(id, *cell, -1);
                 push(&mut cells.clone().filter(|other| other == cell || ledger.admits(id, *other)), 1);
                 *count -= 1;
             }
             for (cell, count) in own {
-                push(&mut cells.clone().filter(|other| rules().all(|rule| rule.domain_of[*other] == rule.domain_of[cell])), count);
+                push(
+                    &mut cells
+                        .clone()
+                        .filter(|other| rules().all(|rule| rule.domain_of[*other] == rule.domain_of[cell])),
+                    count,
+                );
             }
         }
-        for rule in (0..problem.node_rules.len()).filter(|rule| matches!(problem.node_rules[*rule].test, NodeTest::Near { .. })) {
+        for rule in
+            (0..problem.node_rules.len()).filter(|rule| matches!(problem.node_rules[*rule].test, NodeTest::Near { .. }))
+        {
             lots = self.join(rule, merged(lots));
         }
         merged(lots)
@@ -153,11 +188,15 @@ impl<'a> Allotter<'a> {
         let mut inhabited = FixedBitSet::with_capacity(problem.kinds.len());
         inhabited.extend((0..problem.kinds.len()).filter(|kind| problem.kinds[*kind].resident(id) > 0));
 
-        let (mut needy, others): (Vec<_>, Vec<_>) = lots.into_iter().partition(|lot| has(lot, &|class| contains(&rule.holders, class)) && !has(lot, &supports));
+        let (mut needy, others): (Vec<_>, Vec<_>) =
+            lots.into_iter().partition(|lot| has(lot, &|class| contains(&rule.holders, class)) && !has(lot, &supports));
         let (mut partners, mut done): (Vec<_>, Vec<_>) = others.into_iter().partition(|lot| has(lot, &supports));
         let is_served = |lot: &Lot| lot.allowed.intersection(&inhabited).any(|kind| problem.kinds[kind].is_new());
         let mut settled: Vec<Lot> = needy.extract_if(.., |lot| is_served(lot)).collect();
-        if partners.is_empty() && problem.may_seed(id, self.kept) && let Some(first) = needy.first_mut() {
+        if partners.is_empty()
+            && problem.may_seed(id, self.kept)
+            && let Some(first) = needy.first_mut()
+        {
             first.count -= 1;
             partners.push(Lot { count: 1, ..first.clone() });
         }
@@ -169,7 +208,10 @@ impl<'a> Allotter<'a> {
                 let mut lot = Lot { count: 1, ..partner.clone() };
                 let mut share = guests.div_ceil(hosts);
                 for guest in &mut needy {
-                    while share > 0 && guest.count > 0 && let Some(larger) = self.joined(&lot, guest, &mut load) {
+                    while share > 0
+                        && guest.count > 0
+                        && let Some(larger) = self.joined(&lot, guest, &mut load)
+                    {
                         (lot, share, guests, guest.count) = (larger, share - 1, guests - 1, guest.count - 1);
                     }
                 }
@@ -220,10 +262,19 @@ pub fn trim(problem: &Problem, solution: &mut Solution) {
     let mut ledger = solution.ledger(problem);
     while let Some((id, domain)) = ledger.first_breach() {
         let rule = &problem.domain_rules[id];
-        let in_domain = solution.bins.iter().enumerate().filter(|(_, bin)| rule.domain_of[problem.kinds[bin.kind].cell] == Some(domain));
-        let pods = in_domain.flat_map(|(at, bin)| bin.pods.iter().enumerate().map(move |(slot, (class, _))| (at, slot, *class)));
+        let in_domain = solution
+            .bins
+            .iter()
+            .enumerate()
+            .filter(|(_, bin)| rule.domain_of[problem.kinds[bin.kind].cell] == Some(domain));
+        let pods = in_domain
+            .flat_map(|(at, bin)| bin.pods.iter().enumerate().map(move |(slot, (class, _))| (at, slot, *class)));
         let concerned = pods.filter(|(.., class)| contains(&rule.holders, *class) || contains(&rule.members, *class));
-        let Some((at, slot, class)) = concerned.max_by_key(|(.., class)| (contains(&rule.holders, *class), problem.classes[*class].rank)) else { return };
+        let Some((at, slot, class)) =
+            concerned.max_by_key(|(.., class)| (contains(&rule.holders, *class), problem.classes[*class].rank))
+        else {
+            return;
+        };
         let mut single = crate::problem::Bin { copies: 1, ..solution.bins[at].clone() };
         solution.bins[at].copies -= 1;
         let cell = problem.kinds[single.kind].cell;
@@ -231,8 +282,11 @@ pub fn trim(problem: &Problem, solution: &mut Solution) {
         single.pods[slot].1 -= 1;
         ledger.add(class, cell, -1);
         single.pods.retain(|(_, count)| *count > 0);
-        while let Some(lonely) = unsupported(problem, single.kind, &single.pods).into_iter().find(|rule| !supported.contains(rule)) {
-            let leaving = single.pods.extract_if(.., |(class, _)| contains(&problem.node_rules[lonely].holders, *class));
+        while let Some(lonely) =
+            unsupported(problem, single.kind, &single.pods).into_iter().find(|rule| !supported.contains(rule))
+        {
+            let leaving =
+                single.pods.extract_if(.., |(class, _)| contains(&problem.node_rules[lonely].holders, *class));
             leaving.for_each(|(class, count)| ledger.add(class, cell, -(count as i32)));
         }
         solution.bins.push(single);

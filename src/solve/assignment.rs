@@ -7,7 +7,9 @@ use good_lp::{Constraint, Expression, ProblemVariables, SolverModel, Variable, c
 
 use super::effort::Effort;
 use super::highs::Program;
-use crate::problem::{Bin, ClassId, DomainRule, DomainTest, KindId, Load, NodeTest, Problem, RuleId, Score, Solution, UNLIMITED, contains};
+use crate::problem::{
+    Bin, ClassId, DomainRule, DomainTest, KindId, Load, NodeTest, Problem, RuleId, Score, Solution, UNLIMITED, contains,
+};
 
 /// HiGHS's tolerances are absolute, so dollars and shares of a node are scaled up until they lie well clear of them.
 const SCALE: f64 = 1000.0;
@@ -35,7 +37,10 @@ pub enum Goal {
 
 impl Goal {
     pub fn ahead_of_cost(problem: &Problem) -> impl Iterator<Item = Self> {
-        [Self::Stranded].into_iter().chain((1..problem.ranks()).map(Self::Left)).chain((0..problem.tiers() - 1).map(Self::Spending))
+        [Self::Stranded]
+            .into_iter()
+            .chain((1..problem.ranks()).map(Self::Left))
+            .chain((0..problem.tiers() - 1).map(Self::Spending))
     }
 
     pub fn of(self, score: &Score) -> f64 {
@@ -118,7 +123,10 @@ impl<'a> Model<'a> {
                 let allowed = if for_bound { class.allowed[slot.kind] } else { problem.permits(id, slot.kind) };
                 let most = if allowed { f64::from(load.space_for(&class.piece).min(class.count)) } else { 0.0 };
                 if most > 0.0 {
-                    let pods = self.integer(format!("put_{id}_on_{index}"), (most * f64::from(slot.nodes)).min(class.count.into()));
+                    let pods = self.integer(
+                        format!("put_{id}_on_{index}"),
+                        (most * f64::from(slot.nodes)).min(class.count.into()),
+                    );
                     placed.push(Placed { class: id, pods, column: self.names.len() - 1, most });
                 }
             }
@@ -139,7 +147,9 @@ impl<'a> Model<'a> {
     /// The pods of these classes on the slot, and the most there could be.
     fn pods_on(&self, slot: usize, wanted: impl Fn(ClassId) -> bool) -> (Expression, f64) {
         let placed = || self.placed[slot].iter().filter(|placed| wanted(placed.class));
-        let most = placed().map(|placed| (placed.most * f64::from(self.slots[slot].nodes)).min(self.problem.classes[placed.class].count.into()));
+        let most = placed().map(|placed| {
+            (placed.most * f64::from(self.slots[slot].nodes)).min(self.problem.classes[placed.class].count.into())
+        });
         (placed().map(|placed| placed.pods).sum(), most.sum())
     }
 
@@ -147,7 +157,10 @@ impl<'a> Model<'a> {
         let mut covered: Vec<Expression> = self.left.iter().map(|left| Expression::from(*left)).collect();
         for (index, slot) in self.slots.iter().enumerate() {
             self.placed[index].iter().for_each(|placed| covered[placed.class] += placed.pods);
-            self.problem.kinds[slot.kind].keeps.iter().for_each(|(class, count)| covered[*class] += f64::from(*count) * self.open[index].0);
+            self.problem.kinds[slot.kind]
+                .keeps
+                .iter()
+                .for_each(|(class, count)| covered[*class] += f64::from(*count) * self.open[index].0);
         }
         let demands = covered.into_iter().zip(&self.problem.classes);
         self.constraints.extend(demands.map(|(covered, class)| constraint!(covered == class.count)));
@@ -156,7 +169,8 @@ impl<'a> Model<'a> {
     fn count_nodes(&mut self) {
         for row in &self.problem.rows {
             let scale = row.terms.iter().map(|(_, each)| each.abs()).fold(1e-9, f64::max) / SCALE;
-            let total = self.over_nodes(|kind| row.terms.iter().find(|(id, _)| *id == kind).map_or(0.0, |(_, each)| each / scale));
+            let total = self
+                .over_nodes(|kind| row.terms.iter().find(|(id, _)| *id == kind).map_or(0.0, |(_, each)| each / scale));
             self.constraints.push(constraint!(total <= row.limit / scale));
         }
         for site in &self.problem.sites {
@@ -184,8 +198,11 @@ impl<'a> Model<'a> {
             }
         }
         for (dimension, &room) in kind.room.iter().enumerate().filter(|(_, room)| (1..UNLIMITED / 2).contains(*room)) {
-            let own = self.placed[slot].iter().map(|placed| (problem.classes[placed.class].piece.size[dimension] as f64, placed.pods, placed.most));
-            let mounts = shared.iter().filter(|(of, ..)| *of == dimension).map(|(_, amount, mounted)| (*amount, *mounted, 1.0));
+            let own = self.placed[slot]
+                .iter()
+                .map(|placed| (problem.classes[placed.class].piece.size[dimension] as f64, placed.pods, placed.most));
+            let mounts =
+                shared.iter().filter(|(of, ..)| *of == dimension).map(|(_, amount, mounted)| (*amount, *mounted, 1.0));
             let terms: Vec<_> = own.chain(mounts).filter(|(size, ..)| *size > 0.0).collect();
             if terms.iter().map(|(size, _, most)| size * most).sum::<f64>() > room as f64 {
                 let used: Expression = terms.iter().map(|(size, pods, _)| size / room as f64 * SCALE * *pods).sum();
@@ -217,7 +234,11 @@ impl<'a> Model<'a> {
                 NodeTest::Near { may_seed } if residents == 0 => {
                     let (partners, _) = self.pods_on(index, |class| is_member(class) && !is_holder(class));
                     let seed = self.integer(format!("seed_{id}_on_{index}"), may_seed.into());
-                    let each: f64 = self.placed[index].iter().filter(|placed| is_holder(placed.class)).map(|placed| placed.most).sum();
+                    let each: f64 = self.placed[index]
+                        .iter()
+                        .filter(|placed| is_holder(placed.class))
+                        .map(|placed| placed.most)
+                        .sum();
                     self.constraints.push(constraint!(holders <= each * (partners + seed)));
                     seeds += seed;
                 }
@@ -238,22 +259,35 @@ impl<'a> Model<'a> {
 
     fn keep_domain_rule(&mut self, id: RuleId, rule: &DomainRule) {
         let problem = self.problem;
-        let count = |classes: &[ClassId]| classes.iter().map(|class| f64::from(problem.classes[*class].count)).sum::<f64>();
+        let count =
+            |classes: &[ClassId]| classes.iter().map(|class| f64::from(problem.classes[*class].count)).sum::<f64>();
         let keeps = |kind: KindId, classes: &[ClassId]| {
-            problem.kinds[kind].keeps.iter().filter(|(class, _)| contains(classes, *class)).map(|(_, count)| f64::from(*count)).sum::<f64>()
+            problem.kinds[kind]
+                .keeps
+                .iter()
+                .filter(|(class, _)| contains(classes, *class))
+                .map(|(_, count)| f64::from(*count))
+                .sum::<f64>()
         };
         let (all_holders, all_members) = (count(&rule.holders), count(&rule.members));
         let floor_ceiling = match &rule.test {
-            DomainTest::Spread { compared, .. } => compared.iter().map(|domain| f64::from(rule.start[*domain]) + all_members).reduce(f64::min),
+            DomainTest::Spread { compared, .. } => {
+                compared.iter().map(|domain| f64::from(rule.start[*domain]) + all_members).reduce(f64::min)
+            }
             _ => None,
         };
         let floor = self.integer(format!("floor_{id}"), floor_ceiling.unwrap_or(0.0));
         let mut seeds = Expression::default();
         for (domain, &start) in rule.start.iter().enumerate() {
             let within = |kind: KindId| rule.domain_of[problem.kinds[kind].cell] == Some(domain);
-            let kept = |model: &Self, classes: &[ClassId]| model.over_nodes(|kind| if within(kind) { keeps(kind, classes) } else { 0.0 });
+            let kept = |model: &Self, classes: &[ClassId]| {
+                model.over_nodes(|kind| if within(kind) { keeps(kind, classes) } else { 0.0 })
+            };
             let placed = |model: &Self, wanted: &dyn Fn(ClassId) -> bool| {
-                (0..model.slots.len()).filter(|slot| within(model.slots[*slot].kind)).map(|slot| model.pods_on(slot, wanted).0).sum::<Expression>()
+                (0..model.slots.len())
+                    .filter(|slot| within(model.slots[*slot].kind))
+                    .map(|slot| model.pods_on(slot, wanted).0)
+                    .sum::<Expression>()
             };
             let settled = kept(self, &rule.members) + start;
             let holders = placed(self, &|class| contains(&rule.holders, class));
@@ -267,27 +301,46 @@ impl<'a> Model<'a> {
                         self.constraints.push(constraint!(settled.clone() + members >= floor));
                     }
                     // The rule is waived where no holder goes, but only what was there, or others, can then be in excess.
-                    let others = count(&early.iter().copied().filter(|class| !contains(&rule.holders, *class)).collect::<Vec<_>>());
-                    let there: f64 = self.slots.iter().filter(|slot| within(slot.kind)).map(|slot| keeps(slot.kind, &rule.members)).sum();
+                    let others = count(
+                        &early.iter().copied().filter(|class| !contains(&rule.holders, *class)).collect::<Vec<_>>(),
+                    );
+                    let there: f64 = self
+                        .slots
+                        .iter()
+                        .filter(|slot| within(slot.kind))
+                        .map(|slot| keeps(slot.kind, &rule.members))
+                        .sum();
                     let excess = (f64::from(start) + there + others - f64::from(*max_skew)).max(0.0);
                     let lead = settled + placed(self, &|class| contains(early, class)) - floor;
                     self.constraints.push(constraint!(lead + excess * held <= excess + f64::from(*max_skew)));
                 }
                 DomainTest::Apart { most: cap, binds_residents } => {
-                    self.constraints.push(constraint!(settled + members.clone() + (most - f64::from(*cap)).max(0.0) * held <= most));
-                    let guarded = self.slots.iter().zip(&self.open).filter(|(slot, _)| *binds_residents && within(slot.kind) && keeps(slot.kind, &rule.holders) > 0.0);
-                    self.constraints.extend(guarded.map(|(_, (open, _))| constraint!(members.clone() + all_members * *open <= all_members)));
+                    self.constraints.push(constraint!(
+                        settled + members.clone() + (most - f64::from(*cap)).max(0.0) * held <= most
+                    ));
+                    let guarded = self.slots.iter().zip(&self.open).filter(|(slot, _)| {
+                        *binds_residents && within(slot.kind) && keeps(slot.kind, &rule.holders) > 0.0
+                    });
+                    self.constraints.extend(
+                        guarded.map(|(_, (open, _))| constraint!(members.clone() + all_members * *open <= all_members)),
+                    );
                 }
                 DomainTest::Near { may_seed } => {
-                    let seed = self.integer(format!("seed_{id}_in_{domain}"), (*may_seed && rule.start.iter().all(|n| *n == 0)).into());
-                    let partners = placed(self, &|class| contains(&rule.members, class) && !contains(&rule.holders, class));
+                    let seed = self.integer(
+                        format!("seed_{id}_in_{domain}"),
+                        (*may_seed && rule.start.iter().all(|n| *n == 0)).into(),
+                    );
+                    let partners =
+                        placed(self, &|class| contains(&rule.members, class) && !contains(&rule.holders, class));
                     self.constraints.push(constraint!(held <= settled + partners + seed));
                     seeds += seed;
                 }
             }
         }
         if matches!(rule.test, DomainTest::Near { may_seed: true }) {
-            self.allow_one_seed(&seeds, |kind| rule.domain_of[problem.kinds[kind].cell].is_some() && keeps(kind, &rule.members) > 0.0);
+            self.allow_one_seed(&seeds, |kind| {
+                rule.domain_of[problem.kinds[kind].cell].is_some() && keeps(kind, &rule.members) > 0.0
+            });
         }
     }
 
@@ -295,7 +348,9 @@ impl<'a> Model<'a> {
         let (kinds, classes) = (&self.problem.kinds, &self.problem.classes);
         match goal {
             Goal::Stranded => self.over_nodes(|kind| kinds[kind].strands.into()),
-            Goal::Left(rank) => self.left.iter().zip(classes).filter(|(_, class)| class.rank == rank).map(|(left, _)| *left).sum(),
+            Goal::Left(rank) => {
+                self.left.iter().zip(classes).filter(|(_, class)| class.rank == rank).map(|(left, _)| *left).sum()
+            }
             Goal::Spending(from_worst) => {
                 let tier = self.problem.tiers() - 1 - from_worst;
                 self.over_nodes(|kind| if kinds[kind].tier == tier { kinds[kind].price } else { 0.0 })
@@ -303,7 +358,8 @@ impl<'a> Model<'a> {
             Goal::Cost => self.over_nodes(|kind| kinds[kind].cost),
             Goal::Price => self.over_nodes(|kind| kinds[kind].price),
             Goal::Calm => {
-                let moved: Expression = (0..self.slots.len()).map(|slot| self.pods_on(slot, |class| classes[class].rank == 0).0).sum();
+                let moved: Expression =
+                    (0..self.slots.len()).map(|slot| self.pods_on(slot, |class| classes[class].rank == 0).0).sum();
                 EVICTION_WEIGHT * moved + self.over_nodes(|_| 1.0)
             }
         }
@@ -312,10 +368,6 @@ impl<'a> Model<'a> {
     /// Keeps the goal at or below `most`.
     pub fn hold(&mut self, goal: Goal, most: f64) {
         self.constraints.push(constraint!(SCALE * self.measure(goal) <= SCALE * most + 1e-5));
-    }
-
-    pub fn size(&self) -> usize {
-        self.names.len()
     }
 
     /// Minimises `scale` times the goal.
@@ -336,7 +388,11 @@ impl<'a> Model<'a> {
             let whole = |column: usize| columns[column].round() as u32;
             let bins = slots.iter().zip(open).zip(placed).map(|((slot, (_, open)), placed)| Bin {
                 kind: slot.kind,
-                pods: placed.iter().map(|placed| (placed.class, whole(placed.column))).filter(|(_, count)| *count > 0).collect(),
+                pods: placed
+                    .iter()
+                    .map(|placed| (placed.class, whole(placed.column)))
+                    .filter(|(_, count)| *count > 0)
+                    .collect(),
                 copies: whole(open),
             });
             bins.filter(|bin| bin.copies > 0).collect()

@@ -36,10 +36,18 @@ impl<'a> Master<'a> {
         let mut lp = Program::new();
         let limit_scales = limit_scales(packing);
         packing.items.iter().for_each(|item| _ = lp.add_row(item.count.into(), INFINITY));
-        packing.limits.iter().zip(&limit_scales).for_each(|(limit, scale)| _ = lp.add_row(-INFINITY, limit.max(0.0) / scale));
+        packing
+            .limits
+            .iter()
+            .zip(&limit_scales)
+            .for_each(|(limit, scale)| _ = lp.add_row(-INFINITY, limit.max(0.0) / scale));
         let supply_row = |supply: u32| (supply < u32::MAX).then(|| lp.add_row(-INFINITY, supply.into()));
         let supply_rows = packing.types.iter().map(|bin_type| bin_type.supply).map(supply_row).collect();
-        packing.items.iter().enumerate().for_each(|(row, item)| _ = lp.add_column(item.penalty, INFINITY, [(row, 1.0)]));
+        packing
+            .items
+            .iter()
+            .enumerate()
+            .for_each(|(row, item)| _ = lp.add_column(item.penalty, INFINITY, [(row, 1.0)]));
         let (known, stock, optimum) = (FxHashSet::default(), packing.stock(), Optimum::default());
         let mut master = Self { packing, lp, patterns: Vec::new(), known, limit_scales, supply_rows, stock, optimum };
         patterns.into_iter().for_each(|pattern| _ = master.add(pattern));
@@ -64,12 +72,15 @@ impl<'a> Master<'a> {
     }
 
     pub fn values(&self) -> Vec<f64> {
-        (0..self.packing.items.len()).map(|item| self.optimum.duals.get(item).map_or(0.0, |dual| dual.max(0.0))).collect()
+        (0..self.packing.items.len())
+            .map(|item| self.optimum.duals.get(item).map_or(0.0, |dual| dual.max(0.0)))
+            .collect()
     }
 
     /// The patterns that are nearest to being worth using, at most `most` of them.
     pub fn promising(&self, most: usize) -> Vec<Pattern> {
-        let mut ranked: Vec<_> = self.patterns.iter().zip(self.optimum.reduced_costs.iter().skip(self.packing.items.len())).collect();
+        let mut ranked: Vec<_> =
+            self.patterns.iter().zip(self.optimum.reduced_costs.iter().skip(self.packing.items.len())).collect();
         ranked.sort_by(|a, b| a.1.total_cmp(b.1));
         ranked.into_iter().take(most).map(|(pattern, _)| pattern.clone()).collect()
     }
@@ -100,14 +111,54 @@ impl<'a> Master<'a> {
                 return false;
             }
             let values = self.values();
-            if ![0, 2_000].into_iter().any(|nodes| self.price(packer, &wanted, &values, tolerance, nodes, effort)) {
+            let found = self.price(packer, &wanted, &values, tolerance, 0, effort)
+                | self.vary(packer, &wanted, &values, tolerance, effort);
+            if !found && !self.price(packer, &wanted, &values, tolerance, 2_000, effort) {
                 return true;
             }
         }
     }
 
+    /// Looks for improving patterns a few swaps away from those that the LP prices at their cost. Where many items are
+    /// nearly alike, one good load has many such kin.
+    fn vary(
+        &mut self,
+        packer: &mut Packer<'_>,
+        wanted: &[usize],
+        values: &[f64],
+        tolerance: f64,
+        effort: &mut Effort<'_>,
+    ) -> bool {
+        let reduced_costs = self.optimum.reduced_costs.iter().skip(self.packing.items.len());
+        let tight = self
+            .patterns
+            .iter()
+            .zip(reduced_costs)
+            .rev()
+            .filter(|(pattern, reduced)| reduced.abs() < 1e-7 && self.stock.copies(self.packing, pattern) > 0);
+        let mut added = 0;
+        for pattern in tight.take(self.packing.items.len()).map(|(pattern, _)| pattern.clone()).collect::<Vec<_>>() {
+            if added < 30 && packer.knapsack.prepare(pattern.bin_type, wanted, &self.stock.demand, values, effort) {
+                packer.knapsack.resume(&pattern);
+                packer.knapsack.improve(effort);
+                let varied = packer.knapsack.pattern();
+                let is_better = varied.value(values) > self.threshold(pattern.bin_type) * (1.0 + tolerance) + 1e-9;
+                added += usize::from(is_better && self.add(varied));
+            }
+        }
+        added > 0
+    }
+
     /// Looks for improving patterns of every type; with `nodes`, by a search of that size.
-    fn price(&mut self, packer: &mut Packer<'_>, wanted: &[usize], values: &[f64], tolerance: f64, nodes: usize, effort: &mut Effort<'_>) -> bool {
+    fn price(
+        &mut self,
+        packer: &mut Packer<'_>,
+        wanted: &[usize],
+        values: &[f64],
+        tolerance: f64,
+        nodes: usize,
+        effort: &mut Effort<'_>,
+    ) -> bool {
         let (packing, mut added) = (self.packing, false);
         // With few types, several loads of each that share no item let the LP settle in fewer rounds.
         let depth = (24 / packing.types.len().max(1)).clamp(1, 12);
@@ -121,7 +172,7 @@ impl<'a> Master<'a> {
                 packer.knapsack.fill(effort);
                 packer.knapsack.improve(effort);
                 if nodes > 0 {
-                    packer.knapsack.search(values, threshold, nodes * depth, effort);
+                    packer.knapsack.search(values, threshold, tolerance, nodes * depth, effort);
                 }
                 let pattern = packer.knapsack.pattern();
                 if pattern.value(values) <= threshold {
@@ -136,22 +187,37 @@ impl<'a> Master<'a> {
 
     /// A lower bound on any layout that places every item, from the present duals and exact searches of up to `nodes`.
     /// Better patterns that turn up are added; the flag tells of them.
-    pub fn bound(&mut self, packer: &mut Packer<'_>, nodes: usize, effort: &mut Effort<'_>) -> (f64, bool) {
+    pub fn bound(
+        &mut self,
+        packer: &mut Packer<'_>,
+        tolerance: f64,
+        nodes: usize,
+        effort: &mut Effort<'_>,
+    ) -> (f64, bool) {
         let (packing, values, stock) = (self.packing, self.values(), self.packing.stock());
         if self.optimum.duals.is_empty() {
             return (0.0, false);
         }
         let mut total: f64 = values.iter().zip(&stock.demand).map(|(value, count)| value * f64::from(*count)).sum();
-        total -= packing.limits.iter().enumerate().map(|(row, limit)| limit.max(0.0) * self.limit_price(row)).sum::<f64>();
+        total -=
+            packing.limits.iter().enumerate().map(|(row, limit)| limit.max(0.0) * self.limit_price(row)).sum::<f64>();
         // By how much of its cost the best load of any type in endless supply is worth more than it is charged.
         let (mut excess, mut added, wanted) = (0.0_f64, false, stock.wanted());
         for (index, bin_type) in packing.types.iter().enumerate() {
-            if stock.bins(packing, index) == 0 || !packer.knapsack.prepare(index, &wanted, &stock.demand, &values, effort) {
+            if stock.bins(packing, index) == 0
+                || !packer.knapsack.prepare(index, &wanted, &stock.demand, &values, effort)
+            {
                 continue;
             }
             let (charge, threshold) = (self.charge(index), self.threshold(index));
             packer.knapsack.fill(effort);
-            let ceiling = packer.knapsack.search(&values, threshold + excess * bin_type.cost, if effort.is_late() { 0 } else { nodes }, effort);
+            let ceiling = packer.knapsack.search(
+                &values,
+                threshold,
+                tolerance.max(excess),
+                if effort.is_late() { 0 } else { nodes },
+                effort,
+            );
             let pattern = packer.knapsack.pattern();
             if pattern.value(&values) > threshold * (1.0 + 1e-6) + 1e-9 {
                 added |= self.add(pattern);
@@ -173,13 +239,21 @@ impl<'a> Master<'a> {
     /// The LP's solution rounded down, and the stock that leaves.
     pub fn rounded_down(&self) -> (Layout, Stock) {
         let (mut layout, mut stock) = (Layout::new(), self.stock.clone());
-        self.used().for_each(|(pattern, share)| stock.take_trimmed(self.packing, pattern, (share + 1e-6) as u32, &mut layout));
+        self.used()
+            .for_each(|(pattern, share)| stock.take_trimmed(self.packing, pattern, (share + 1e-6) as u32, &mut layout));
         (layout, stock)
     }
 
     /// Fixes the patterns that the LP uses most, solves the rest again, and so on. It stops once it cannot end below `cutoff`.
     /// Returns the bins that were fixed, which the caller completes.
-    pub fn dive(&mut self, packer: &mut Packer<'_>, cutoff: f64, tolerance: f64, rng: &mut Rng, effort: &mut Effort<'_>) -> Layout {
+    pub fn dive(
+        &mut self,
+        packer: &mut Packer<'_>,
+        cutoff: f64,
+        tolerance: f64,
+        rng: &mut Rng,
+        effort: &mut Effort<'_>,
+    ) -> Layout {
         let (packing, mut layout) = (self.packing, Layout::new());
         loop {
             let (mut fixed, mut stock) = self.rounded_down();
@@ -207,7 +281,11 @@ impl<'a> Master<'a> {
     /// Makes the LP that of what is left. Patterns that would now hold too much give way to trimmed ones.
     fn restrict(&mut self, stock: Stock) {
         let items = self.packing.items.len();
-        stock.demand.iter().enumerate().for_each(|(row, count)| self.lp.set_row_bounds(row, f64::from(*count), INFINITY));
+        stock
+            .demand
+            .iter()
+            .enumerate()
+            .for_each(|(row, count)| self.lp.set_row_bounds(row, f64::from(*count), INFINITY));
         for (row, (limit, scale)) in stock.limits.iter().zip(&self.limit_scales).enumerate() {
             self.lp.set_row_bounds(items + row, -INFINITY, limit.max(0.0) / scale);
         }
@@ -220,15 +298,25 @@ impl<'a> Master<'a> {
                 self.lp.set_column_bounds(items + index, 0.0, 0.0);
             }
         }
-        trimmed.into_iter().filter(|pattern| stock.bins(self.packing, pattern.bin_type) > 0).for_each(|pattern| _ = self.add(pattern));
+        trimmed
+            .into_iter()
+            .filter(|pattern| stock.bins(self.packing, pattern.bin_type) > 0)
+            .for_each(|pattern| _ = self.add(pattern));
         self.stock = stock;
     }
 
     /// The best whole numbers of these patterns that HiGHS finds, starting from `incumbent`.
-    pub fn close(packing: &Packing, patterns: Vec<Pattern>, incumbent: &Layout, effort: &mut Effort<'_>) -> Option<Layout> {
+    pub fn close(
+        packing: &Packing,
+        patterns: Vec<Pattern>,
+        incumbent: &Layout,
+        effort: &mut Effort<'_>,
+    ) -> Option<Layout> {
         let mut master = Master::new(packing, incumbent.iter().map(|(pattern, _)| pattern.clone()).chain(patterns));
         let mut start: Vec<f64> = packing.stock_after(incumbent).demand.into_iter().map(f64::from).collect();
-        let uses = |pattern: &Pattern| incumbent.iter().filter(|(used, _)| used == pattern).map(|(_, copies)| f64::from(*copies)).sum::<f64>();
+        let uses = |pattern: &Pattern| {
+            incumbent.iter().filter(|(used, _)| used == pattern).map(|(_, copies)| f64::from(*copies)).sum::<f64>()
+        };
         start.extend(master.patterns.iter().map(uses));
         (packing.items.len()..master.lp.columns()).for_each(|column| master.lp.make_integer(column));
         master.optimum.columns = master.lp.solve_integer(Some(&start), 1e-9, effort).columns?;

@@ -43,7 +43,7 @@ impl Clock for Earlier<'_> {
 }
 
 /// Steps of work that take about a millisecond on a laptop's core.
-pub const MILLI: i64 = 1_000_000;
+pub const MILLI: i64 = 500_000;
 
 pub struct Effort<'a> {
     pub clock: &'a dyn Clock,

@@ -36,7 +36,8 @@ pub fn single_slots(problem: &Problem, most: &[u32], cap: u32) -> Vec<Slot> {
 /// About the number of variables of a model with this many slots of each kind.
 pub fn size(problem: &Problem, slots_of: impl Fn(usize) -> u32) -> usize {
     let slots = |kinds: &mut dyn Iterator<Item = usize>| kinds.map(|kind| slots_of(kind) as usize).sum::<usize>();
-    slots(&mut (0..problem.kinds.len())) + problem.classes.iter().map(|class| slots(&mut class.allowed.ones())).sum::<usize>()
+    slots(&mut (0..problem.kinds.len()))
+        + problem.classes.iter().map(|class| slots(&mut class.allowed.ones())).sum::<usize>()
 }
 
 /// The largest model on which HiGHS gets anywhere with this effort.
@@ -69,7 +70,9 @@ impl Search<'_> {
                 self.bound_price(effort);
             }
         }
-        if is_cheapest && (self.score.evictions > 0 || self.score.nodes > problem.sites.len() as u32 + 1 || problem.has_choices()) {
+        if is_cheapest
+            && (self.score.evictions > 0 || self.score.nodes > problem.sites.len() as u32 + 1 || problem.has_choices())
+        {
             effort.share(1_000 * MILLI, |effort| self.minimise(Goal::Calm, attempt, effort));
         }
         self.is_proven = is_cheapest && self.are_goals_proven;
@@ -95,7 +98,8 @@ impl Search<'_> {
     }
 
     fn pooled_slots(&self, most: &[u32], goal: Goal, effort: &Effort<'_>) -> Option<Vec<Slot>> {
-        let usable = (0..most.len()).filter(|kind| most[*kind] > 0 && (goal == Goal::Price || !self.problem.kinds[*kind].bound_only));
+        let usable = (0..most.len())
+            .filter(|kind| most[*kind] > 0 && (goal == Goal::Price || !self.problem.kinds[*kind].bound_only));
         let fits = !effort.is_spent() && size(self.problem, |kind| most[kind].min(1)) <= largest(effort);
         fits.then(|| usable.map(|kind| Slot { kind, nodes: most[kind] }).collect())
     }
@@ -104,7 +108,9 @@ impl Search<'_> {
     fn minimise(&mut self, goal: Goal, attempt: &mut Attempt, effort: &mut Effort<'_>) -> (bool, f64) {
         let problem = self.problem;
         let reaches = |search: &Self, bound: f64| (bound >= goal.of(&search.score) - 2.0 * STEP, bound);
-        let Some(slots) = self.pooled_slots(&most_nodes(problem, self.ceiling(goal)), goal, effort) else { return (false, 0.0) };
+        let Some(slots) = self.pooled_slots(&most_nodes(problem, self.ceiling(goal)), goal, effort) else {
+            return (false, 0.0);
+        };
         let relaxed = effort.share(effort.left() / 2, |effort| self.ask(&slots, goal, effort));
         if let Some(bins) = relaxed.bins {
             self.follow(Solution { bins }, attempt, effort);
@@ -115,8 +121,10 @@ impl Search<'_> {
 
         let most = most_nodes(problem, self.ceiling(goal));
         let needed = most.iter().copied().max().unwrap_or(0);
-        let caps = [needed, 12, 6, 3, 2].into_iter().filter(|cap| *cap == needed || (*cap < needed && goal < Goal::Cost));
-        let Some(cap) = caps.into_iter().find(|cap| size(problem, |kind| most[kind].min(*cap)) <= largest(effort)) else {
+        let caps =
+            [needed, 12, 6, 3, 2].into_iter().filter(|cap| *cap == needed || (*cap < needed && goal < Goal::Cost));
+        let Some(cap) = caps.into_iter().find(|cap| size(problem, |kind| most[kind].min(*cap)) <= largest(effort))
+        else {
             return (false, relaxed.bound);
         };
         let exact = self.ask(&single_slots(problem, &most, cap), goal, effort);
@@ -138,7 +146,9 @@ impl Search<'_> {
     }
 
     fn bound_price(&mut self, effort: &mut Effort<'_>) {
-        if let Some(slots) = self.pooled_slots(&most_nodes(self.problem, self.ceiling(Goal::Price)), Goal::Price, effort) {
+        if let Some(slots) =
+            self.pooled_slots(&most_nodes(self.problem, self.ceiling(Goal::Price)), Goal::Price, effort)
+        {
             self.raise_bound(self.ask(&slots, Goal::Price, effort).bound);
         }
     }

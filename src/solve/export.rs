@@ -33,10 +33,16 @@ pub fn export(problem: &Problem, solved: &Solved) -> Option<Exported> {
 fn over_own_loads(problem: &Problem, solved: &Solved) -> Program {
     let mut program = Program::new();
     let left = solved.solution.left(problem).unwrap_or_default();
-    problem.classes.iter().zip(left).for_each(|(class, left)| _ = program.add_row((class.count - left).into(), f64::INFINITY));
+    problem
+        .classes
+        .iter()
+        .zip(left)
+        .for_each(|(class, left)| _ = program.add_row((class.count - left).into(), f64::INFINITY));
     for (index, bin) in solved.solution.bins.iter().enumerate() {
         let kind = &problem.kinds[bin.kind];
-        let covered = summed(bin.pods.iter().chain(&kind.keeps).copied()).into_iter().map(|(class, count)| (class, f64::from(count)));
+        let covered = summed(bin.pods.iter().chain(&kind.keeps).copied())
+            .into_iter()
+            .map(|(class, count)| (class, f64::from(count)));
         let column = program.add_column(kind.price, bin.copies.into(), covered);
         program.make_integer(column);
         program.name_column(column, &format!("load_{index}_kind_{}", bin.kind));

@@ -56,7 +56,9 @@ struct Relaxation<'a> {
 /// `packing` must be a relaxed one, whose items are the problem's classes.
 pub fn solve(problem: &Problem, packing: &Packing, may_leave: &[u32], effort: &mut Effort<'_>) -> Fluid {
     let totals: Vec<f64> = (0..problem.dimensions)
-        .map(|d| packing.items.iter().map(|item| item.piece.size[d] as f64 * f64::from(item.count)).sum::<f64>().max(1.0))
+        .map(|d| {
+            packing.items.iter().map(|item| item.piece.size[d] as f64 * f64::from(item.count)).sum::<f64>().max(1.0)
+        })
         .collect();
     let pools = pools(packing, &totals);
     let mut reach = vec![FixedBitSet::with_capacity(pools.len()); packing.items.len()];
@@ -65,14 +67,19 @@ pub fn solve(problem: &Problem, packing: &Packing, may_leave: &[u32], effort: &m
         pool.types.iter().for_each(|bin_type| takes.union_with(&packing.types[*bin_type].takes));
         takes.ones().for_each(|item| reach[item].insert(index));
     }
-    let mass = packing.items.iter().map(|item| item.piece.size.iter().zip(&totals).map(|(size, total)| *size as f64 / total).sum::<f64>().max(1e-12));
+    let mass = packing.items.iter().map(|item| {
+        item.piece.size.iter().zip(&totals).map(|(size, total)| *size as f64 / total).sum::<f64>().max(1e-12)
+    });
     let relaxation = Relaxation { problem, packing, may_leave, pools, reach, mass: mass.collect() };
-    relaxation.solve(&totals, effort).unwrap_or_else(|| Fluid { values: vec![0.0; packing.items.len()], ..Fluid::default() })
+    relaxation
+        .solve(&totals, effort)
+        .unwrap_or_else(|| Fluid { values: vec![0.0; packing.items.len()], ..Fluid::default() })
 }
 
 /// Each new type stands alone. Existing nodes are pooled with those whose free room has about the same shape and size.
 fn pools(packing: &Packing, totals: &[f64]) -> Vec<Pool> {
-    let (new, existing): (Vec<usize>, Vec<usize>) = (0..packing.types.len()).partition(|index| packing.types[*index].is_new);
+    let (new, existing): (Vec<usize>, Vec<usize>) =
+        (0..packing.types.len()).partition(|index| packing.types[*index].is_new);
     let mut groups: Vec<Vec<usize>> = existing.iter().map(|index| vec![*index]).collect();
     for fineness in [2.0, 1.0, 0.5, 0.25, 0.0] {
         if groups.len() <= MOST_EXISTING_POOLS {
@@ -99,11 +106,16 @@ impl Relaxation<'_> {
         for fineness in [1e6, 64.0, 32.0, 16.0, 8.0, 4.0, 2.0, 1.0, 0.0] {
             let mut by_shape: BTreeMap<(usize, &FixedBitSet, Vec<i64>), Blend> = BTreeMap::new();
             for (index, item) in self.packing.items.iter().enumerate() {
-                let shares = item.piece.size.iter().zip(totals).map(|(size, total)| *size as f64 / total / self.mass[index]);
+                let shares =
+                    item.piece.size.iter().zip(totals).map(|(size, total)| *size as f64 / total / self.mass[index]);
                 let shape = shares.map(|share| (share.sqrt() * fineness) as i64).collect();
                 let blend = by_shape.entry((item.rank, &self.reach[index], shape)).or_default();
                 blend.size.resize(totals.len(), 0.0);
-                blend.size.iter_mut().zip(&item.piece.size).for_each(|(sum, size)| *sum += *size as f64 * f64::from(item.count));
+                blend
+                    .size
+                    .iter_mut()
+                    .zip(&item.piece.size)
+                    .for_each(|(sum, size)| *sum += *size as f64 * f64::from(item.count));
                 blend.mass += self.mass[index] * f64::from(item.count);
                 blend.items.push(index);
             }
@@ -124,19 +136,29 @@ impl Relaxation<'_> {
             blend.items.iter().for_each(|item| blend_of[*item] = row);
         }
         let limit_scales = limit_scales(packing);
-        let limit_rows: Vec<usize> = packing.limits.iter().zip(&limit_scales).map(|(limit, scale)| lp.add_row(-INFINITY, limit / scale)).collect();
-        let leave_rows: Vec<usize> = self.may_leave.iter().map(|pods| lp.add_row(-INFINITY, f64::from(*pods))).collect();
-        let room_rows: Vec<Vec<usize>> = self.pools.iter().map(|_| totals.iter().map(|_| lp.add_row(-INFINITY, 0.0)).collect()).collect();
+        let limit_rows: Vec<usize> = packing
+            .limits
+            .iter()
+            .zip(&limit_scales)
+            .map(|(limit, scale)| lp.add_row(-INFINITY, limit / scale))
+            .collect();
+        let leave_rows: Vec<usize> =
+            self.may_leave.iter().map(|pods| lp.add_row(-INFINITY, f64::from(*pods))).collect();
+        let room_rows: Vec<Vec<usize>> =
+            self.pools.iter().map(|_| totals.iter().map(|_| lp.add_row(-INFINITY, 0.0)).collect()).collect();
 
         let mut columns = vec![0; packing.types.len()];
         for (pool, rows) in self.pools.iter().zip(&room_rows) {
             for &index in &pool.types {
                 let bin_type = &packing.types[index];
                 let mut entries: BTreeMap<usize, f64> = BTreeMap::new();
-                entries.extend(bin_type.room.iter().enumerate().map(|(d, room)| (rows[d], -(*room as f64) / pool.scale[d])));
+                entries.extend(
+                    bin_type.room.iter().enumerate().map(|(d, room)| (rows[d], -(*room as f64) / pool.scale[d])),
+                );
                 entries.extend(bin_type.usage.iter().map(|(row, each)| (limit_rows[*row], each / limit_scales[*row])));
                 for &(class, count) in &self.problem.kinds[bin_type.kind].keeps {
-                    *entries.entry(blend_of[class]).or_default() += self.mass[class] * f64::from(count) / blends[blend_of[class]].mass;
+                    *entries.entry(blend_of[class]).or_default() +=
+                        self.mass[class] * f64::from(count) / blends[blend_of[class]].mass;
                 }
                 columns[index] = lp.add_column(bin_type.cost, most(bin_type), entries);
             }
@@ -160,7 +182,9 @@ impl Relaxation<'_> {
         let prices = Prices {
             limits: limit_rows.iter().zip(&limit_scales).map(|(row, scale)| price(*row) / scale).collect(),
             leaving: leave_rows.iter().map(|row| price(*row)).collect(),
-            room: (room_rows.iter().zip(&self.pools)).map(|(rows, pool)| rows.iter().zip(&pool.scale).map(|(row, scale)| price(*row) / scale).collect()).collect(),
+            room: (room_rows.iter().zip(&self.pools))
+                .map(|(rows, pool)| rows.iter().zip(&pool.scale).map(|(row, scale)| price(*row) / scale).collect())
+                .collect(),
         };
         Some(self.weigh(prices, |bin_type| optimum.columns[columns[bin_type]]))
     }
@@ -172,7 +196,9 @@ impl Relaxation<'_> {
 
     fn weigh(&self, mut prices: Prices, share: impl Fn(usize) -> f64) -> Fluid {
         let packing = self.packing;
-        let charged = |bin_type: &BinType| bin_type.cost + bin_type.usage.iter().map(|(row, each)| prices.limits[*row] * each).sum::<f64>();
+        let charged = |bin_type: &BinType| {
+            bin_type.cost + bin_type.usage.iter().map(|(row, each)| prices.limits[*row] * each).sum::<f64>()
+        };
         for (pool, room_prices) in self.pools.iter().zip(&mut prices.room) {
             let bin_type = &packing.types[pool.types[0]];
             let worth = worth(room_prices, &bin_type.room);
@@ -184,8 +210,13 @@ impl Relaxation<'_> {
         let ceiling = self.ceiling();
         let values: Vec<f64> = (packing.items.iter().zip(&self.reach))
             .map(|(item, reach)| {
-                let leaving = self.may_leave.get(item.rank).filter(|pods| **pods > 0).map(|_| prices.leaving[item.rank]);
-                reach.ones().map(|pool| worth(&prices.room[pool], &item.piece.size)).chain(leaving).fold(ceiling, f64::min)
+                let leaving =
+                    self.may_leave.get(item.rank).filter(|pods| **pods > 0).map(|_| prices.leaving[item.rank]);
+                reach
+                    .ones()
+                    .map(|pool| worth(&prices.room[pool], &item.piece.size))
+                    .chain(leaving)
+                    .fold(ceiling, f64::min)
             })
             .collect();
 
@@ -196,7 +227,11 @@ impl Relaxation<'_> {
         for (pool, room_prices) in self.pools.iter().zip(&prices.room) {
             for &index in pool.types.iter().filter(|index| packing.types[**index].supply < u32::MAX) {
                 let bin_type = &packing.types[index];
-                let kept: f64 = self.problem.kinds[bin_type.kind].keeps.iter().map(|(class, count)| values[*class] * f64::from(*count)).sum();
+                let kept: f64 = self.problem.kinds[bin_type.kind]
+                    .keeps
+                    .iter()
+                    .map(|(class, count)| values[*class] * f64::from(*count))
+                    .sum();
                 let surplus = kept + worth(room_prices, &bin_type.room);
                 bound += (charged(bin_type) - surplus).min(0.0) * most(bin_type);
                 if !bin_type.is_new {
@@ -228,6 +263,10 @@ fn most(bin_type: &BinType) -> f64 {
 /// Limits count bytes as well as nodes, so each row is divided by its largest coefficient.
 pub fn limit_scales(packing: &Packing) -> Vec<f64> {
     let mut scales = vec![1e-9_f64; packing.limits.len()];
-    packing.types.iter().flat_map(|bin_type| &bin_type.usage).for_each(|(row, each)| scales[*row] = scales[*row].max(each.abs()));
+    packing
+        .types
+        .iter()
+        .flat_map(|bin_type| &bin_type.usage)
+        .for_each(|(row, each)| scales[*row] = scales[*row].max(each.abs()));
     scales.into_iter().map(|scale| if scale > 1e-9 { scale } else { 1.0 }).collect()
 }

@@ -55,7 +55,13 @@ pub fn greedy(problem: &Problem) -> Solution {
             break;
         }
     }
-    Solution { bins: greedy.claims.into_iter().map(|claim| Bin { kind: claim.options[0], pods: summed(claim.pods), copies: 1 }).collect() }
+    Solution {
+        bins: greedy
+            .claims
+            .into_iter()
+            .map(|claim| Bin { kind: claim.options[0], pods: summed(claim.pods), copies: 1 })
+            .collect(),
+    }
 }
 
 impl<'a> Greedy<'a> {
@@ -88,7 +94,8 @@ impl<'a> Greedy<'a> {
     fn place(&mut self, class: ClassId, left: &mut u32) -> bool {
         let before = *left;
         let mut existing: Vec<usize> = (0..self.launched).rev().collect();
-        let mut open: BinaryHeap<_> = (self.launched..self.claims.len()).map(|claim| Reverse((self.claims[claim].count, claim))).collect();
+        let mut open: BinaryHeap<_> =
+            (self.launched..self.claims.len()).map(|claim| Reverse((self.claims[claim].count, claim))).collect();
         while *left > 0 {
             let cells = self.cells_for(class);
             if !self.try_existing(class, &cells, &mut existing) && !self.try_open(class, &cells, &mut open) {
@@ -119,7 +126,12 @@ impl<'a> Greedy<'a> {
     }
 
     /// The claim with the fewest pods is tried first.
-    fn try_open(&mut self, class: ClassId, cells: &[Option<u32>], open: &mut BinaryHeap<Reverse<(u32, usize)>>) -> bool {
+    fn try_open(
+        &mut self,
+        class: ClassId,
+        cells: &[Option<u32>],
+        open: &mut BinaryHeap<Reverse<(u32, usize)>>,
+    ) -> bool {
         let (mut passed, mut placed) = (Vec::new(), false);
         while !placed && let Some(Reverse((_, claim))) = open.pop() {
             let outcome = self.try_claim(claim, class, cells);
@@ -136,7 +148,10 @@ impl<'a> Greedy<'a> {
         let id = self.claims.len();
         for family in 0..self.families.len() {
             let within = |kind: &&KindId| self.terms[**kind].iter().all(|(row, each)| *each <= self.headroom[*row]);
-            self.claims.push(Claim { options: self.families[family].iter().filter(within).copied().collect(), ..Claim::default() });
+            self.claims.push(Claim {
+                options: self.families[family].iter().filter(within).copied().collect(),
+                ..Claim::default()
+            });
             if self.try_claim(id, class, cells).is_ok() {
                 self.charge(id);
                 return Some(id);
@@ -163,21 +178,33 @@ impl<'a> Greedy<'a> {
         }
         let has_room = |kind: &&KindId| {
             let used = |dimension: usize| claim.total.size.get(dimension).copied().unwrap_or(0);
-            problem.kinds[**kind].room.iter().zip(&class.piece.size).enumerate().all(|(d, (room, size))| *size <= room - used(d))
+            problem.kinds[**kind]
+                .room
+                .iter()
+                .zip(&class.piece.size)
+                .enumerate()
+                .all(|(d, (room, size))| *size <= room - used(d))
                 && problem.permits(class_id, **kind)
         };
         let mut options: Vec<KindId> = claim.options.iter().filter(has_room).copied().collect();
         let is_shared = |role: &&crate::problem::Role| matches!(role.test, NodeTest::Shared { .. });
         let mut seeds = Vec::new();
-        if !options.is_empty() && (!class.piece.roles.is_empty() || claim.total.roles.iter().any(|role| is_shared(&role))) {
-            let concerned = claim.total.roles.iter().filter(|role| is_shared(role) || class.piece.roles.iter().any(|own| own.rule == role.rule));
+        if !options.is_empty()
+            && (!class.piece.roles.is_empty() || claim.total.roles.iter().any(|role| is_shared(&role)))
+        {
+            let concerned = claim
+                .total
+                .roles
+                .iter()
+                .filter(|role| is_shared(role) || class.piece.roles.iter().any(|own| own.rule == role.rule));
             let mut together = Piece { size: claim.total.size.clone(), roles: concerned.copied().collect() };
             together.absorb(&class.piece, 1);
             options.retain(|kind| {
                 self.load.reset(&problem.kinds[*kind].room, &problem.kinds[*kind].residents);
                 self.load.fits(&together)
             });
-            for role in class.piece.roles.iter().filter(|role| role.holds && matches!(role.test, NodeTest::Near { .. })) {
+            for role in class.piece.roles.iter().filter(|role| role.holds && matches!(role.test, NodeTest::Near { .. }))
+            {
                 let has_partner = claim.total.roles.iter().any(|own| own.rule == role.rule && own.members > 0);
                 if !has_partner && !self.seeded[role.rule] && problem.may_seed(role.rule, &self.kept) {
                     seeds.push(role.rule);
@@ -211,7 +238,8 @@ impl<'a> Greedy<'a> {
         let kinds = &self.problem.kinds;
         for id in self.launched..self.claims.len() {
             let options = &mut self.claims[id].options;
-            options.sort_by(|a, b| kinds[*a].tier.cmp(&kinds[*b].tier).then(kinds[*a].price.total_cmp(&kinds[*b].price)));
+            options
+                .sort_by(|a, b| kinds[*a].tier.cmp(&kinds[*b].tier).then(kinds[*a].price.total_cmp(&kinds[*b].price)));
             options.truncate(1);
             self.charge(id);
         }

@@ -40,9 +40,17 @@ struct Watch<'a> {
     most_iterations: i64,
 }
 
-unsafe extern "C" fn interrupt(_: c_int, _: *const c_char, out: *const HighsCallbackDataOut, input: *mut HighsCallbackDataIn, watch: *mut c_void) {
+unsafe extern "C" fn interrupt(
+    _: c_int,
+    _: *const c_char,
+    out: *const HighsCallbackDataOut,
+    input: *mut HighsCallbackDataIn,
+    watch: *mut c_void,
+) {
     // SAFETY: HiGHS passes its own live structs, and the `Watch` that `solve_integer` keeps alive for the run.
-    if let (Some(out), Some(input), Some(watch)) = unsafe { (out.as_ref(), input.as_mut(), watch.cast::<Watch<'_>>().as_ref()) } {
+    if let (Some(out), Some(input), Some(watch)) =
+        unsafe { (out.as_ref(), input.as_mut(), watch.cast::<Watch<'_>>().as_ref()) }
+    {
         input.user_interrupt = (out.mip_total_lp_iterations > watch.most_iterations || watch.clock.is_up()).into();
     }
 }
@@ -77,9 +85,20 @@ impl Program {
 
     /// Entries must name each row at most once.
     pub fn add_column(&mut self, cost: f64, upper: f64, entries: impl IntoIterator<Item = (usize, f64)>) -> usize {
-        let (rows, values): (Vec<HighsInt>, Vec<f64>) = entries.into_iter().map(|(row, value)| (row as HighsInt, value)).unzip();
+        let (rows, values): (Vec<HighsInt>, Vec<f64>) =
+            entries.into_iter().map(|(row, value)| (row as HighsInt, value)).unzip();
         self.nonzeros += rows.len();
-        unsafe { Highs_addCol(self.model.as_mut_ptr(), cost, 0.0, upper, rows.len() as HighsInt, rows.as_ptr(), values.as_ptr()) };
+        unsafe {
+            Highs_addCol(
+                self.model.as_mut_ptr(),
+                cost,
+                0.0,
+                upper,
+                rows.len() as HighsInt,
+                rows.as_ptr(),
+                values.as_ptr(),
+            )
+        };
         self.model.num_cols() - 1
     }
 
@@ -119,7 +138,12 @@ impl Program {
         self.model.set_option("mip_max_nodes", i32::try_from(watch.most_iterations / 4 + 1).unwrap_or(i32::MAX));
         self.model.set_option("mip_heuristic_run_feasibility_jump", false);
         // These run searches of their own, which no count of iterations can stop.
-        for option in ["mip_heuristic_run_rins", "mip_heuristic_run_rens", "mip_heuristic_run_root_reduced_cost", "mip_allow_restart"] {
+        for option in [
+            "mip_heuristic_run_rins",
+            "mip_heuristic_run_rens",
+            "mip_heuristic_run_root_reduced_cost",
+            "mip_allow_restart",
+        ] {
             self.model.set_option(option, !is_brief);
         }
         let (highs, mut bound, mut found) = (self.model.as_mut_ptr(), f64::NEG_INFINITY, 0);
@@ -137,7 +161,12 @@ impl Program {
             Highs_getIntInfoValue(highs, c"primal_solution_status".as_ptr(), &raw mut found);
             Highs_getIntInfoValue(highs, c"simplex_iteration_count".as_ptr(), &raw mut iterations);
         }
-        let stopped = [MODEL_STATUS_OPTIMAL, MODEL_STATUS_REACHED_TIME_LIMIT, MODEL_STATUS_REACHED_SOLUTION_LIMIT, MODEL_STATUS_REACHED_INTERRUPT];
+        let stopped = [
+            MODEL_STATUS_OPTIMAL,
+            MODEL_STATUS_REACHED_TIME_LIMIT,
+            MODEL_STATUS_REACHED_SOLUTION_LIMIT,
+            MODEL_STATUS_REACHED_INTERRUPT,
+        ];
         if stopped.contains(&status) {
             bound = self.figure(c"mip_dual_bound").unwrap_or(bound);
         } else if status == MODEL_STATUS_INFEASIBLE {
@@ -159,7 +188,7 @@ impl Program {
     }
 
     fn iteration_steps(&self) -> usize {
-        2_000 + 60 * self.model.num_rows() + 12 * self.model.num_cols() + 3 * self.nonzeros
+        1_500 + 40 * self.model.num_rows() + 8 * self.model.num_cols() + 2 * self.nonzeros
     }
 
     fn run(&mut self, time_limit: f64) -> HighsInt {
@@ -172,16 +201,28 @@ impl Program {
 
     fn figure(&self, name: &CStr) -> Option<f64> {
         let mut value = 0.0;
-        (unsafe { Highs_getDoubleInfoValue(self.model.as_ptr(), name.as_ptr(), &raw mut value) } == STATUS_OK).then_some(value)
+        (unsafe { Highs_getDoubleInfoValue(self.model.as_ptr(), name.as_ptr(), &raw mut value) } == STATUS_OK)
+            .then_some(value)
     }
 
     fn optimum(&self) -> Optimum {
         let (columns, rows) = (self.model.num_cols(), self.model.num_rows());
-        let mut found = Optimum { objective: 0.0, columns: vec![0.0; columns], reduced_costs: vec![0.0; columns], duals: vec![0.0; rows] };
+        let mut found = Optimum {
+            objective: 0.0,
+            columns: vec![0.0; columns],
+            reduced_costs: vec![0.0; columns],
+            duals: vec![0.0; rows],
+        };
         unsafe {
             found.objective = Highs_getObjectiveValue(self.model.as_ptr());
             let Optimum { columns, reduced_costs, duals, .. } = &mut found;
-            Highs_getSolution(self.model.as_ptr(), columns.as_mut_ptr(), reduced_costs.as_mut_ptr(), null_mut(), duals.as_mut_ptr());
+            Highs_getSolution(
+                self.model.as_ptr(),
+                columns.as_mut_ptr(),
+                reduced_costs.as_mut_ptr(),
+                null_mut(),
+                duals.as_mut_ptr(),
+            );
         }
         found
     }

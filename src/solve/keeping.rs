@@ -18,7 +18,8 @@ struct Choice<'a> {
 
 impl<'a> Choice<'a> {
     fn untouched(problem: &'a Problem, terms: &'a [Vec<(usize, f64)>]) -> Self {
-        let mut choice = Self { problem, terms, kept: vec![None; problem.sites.len()], totals: vec![0.0; problem.rows.len()] };
+        let mut choice =
+            Self { problem, terms, kept: vec![None; problem.sites.len()], totals: vec![0.0; problem.rows.len()] };
         problem.untouched().into_iter().enumerate().for_each(|(site, kind)| choice.put(site, Some(kind)));
         choice
     }
@@ -33,7 +34,8 @@ impl<'a> Choice<'a> {
     fn try_put(&mut self, site: usize, kind: Option<KindId>) -> bool {
         let before = self.kept[site];
         self.put(site, kind);
-        let within = self.totals.iter().zip(&self.problem.rows).all(|(total, row)| *total <= row.limit + Row::slack(row.limit));
+        let within =
+            self.totals.iter().zip(&self.problem.rows).all(|(total, row)| *total <= row.limit + Row::slack(row.limit));
         if !within {
             self.put(site, before);
         }
@@ -110,8 +112,13 @@ impl Search<'_> {
             let verdicts = problem.sites[site].kinds.iter().filter_map(|kind| self.guide.keeping.get(kind));
             verdicts.fold((0.0, f64::MAX), |(share, excess), verdict| (share + verdict.0, verdict.1.min(excess)))
         };
-        let mut ranked: Vec<_> = (0..problem.sites.len()).filter(|site| problem.sites[*site].removable).map(|site| (verdict(site), site)).collect();
-        ranked.sort_by(|(a, _), (b, _)| (a.0 * 8.0_f64).round().total_cmp(&(b.0 * 8.0).round()).then(b.1.total_cmp(&a.1)));
+        let mut ranked: Vec<_> = (0..problem.sites.len())
+            .filter(|site| problem.sites[*site].removable)
+            .map(|site| (verdict(site), site))
+            .collect();
+        ranked.sort_by(|(a, _), (b, _)| {
+            (a.0 * 8.0_f64).round().total_cmp(&(b.0 * 8.0).round()).then(b.1.total_cmp(&a.1))
+        });
         let favoured = ranked.iter().filter(|((share, _), _)| *share < 0.5).count();
         (ranked.into_iter().map(|(_, site)| site).collect(), favoured)
     }

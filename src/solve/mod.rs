@@ -20,7 +20,7 @@ mod search;
 mod sequential;
 
 pub use effort::{Clock, Earlier, Unhurried};
-pub use export::{Exported, export};
+pub use export::export;
 pub use greedy::greedy;
 pub use search::{Settings, Solved, solve};
 

@@ -81,7 +81,8 @@ impl Stock {
     /// How many more bins of the type may be used.
     pub fn bins(&self, packing: &Packing, bin_type: usize) -> u32 {
         let usage = packing.types[bin_type].usage.iter().filter(|(_, each)| *each > 0.0);
-        let within = usage.map(|&(row, each)| ((self.limits[row] + Row::slack(packing.limits[row]) / 2.0) / each) as u32);
+        let within =
+            usage.map(|&(row, each)| ((self.limits[row] + Row::slack(packing.limits[row]) / 2.0) / each) as u32);
         within.fold(self.supply[bin_type], u32::min)
     }
 
@@ -94,13 +95,19 @@ impl Stock {
     pub fn take(&mut self, packing: &Packing, pattern: &Pattern, copies: u32) {
         pattern.items.iter().for_each(|(item, count)| self.demand[*item] -= count * copies);
         self.supply[pattern.bin_type] -= copies;
-        packing.types[pattern.bin_type].usage.iter().for_each(|(row, each)| self.limits[*row] -= each * f64::from(copies));
+        packing.types[pattern.bin_type]
+            .usage
+            .iter()
+            .for_each(|(row, each)| self.limits[*row] -= each * f64::from(copies));
     }
 
     pub fn give_back(&mut self, packing: &Packing, pattern: &Pattern, copies: u32) {
         pattern.items.iter().for_each(|(item, count)| self.demand[*item] += count * copies);
         self.supply[pattern.bin_type] += copies;
-        packing.types[pattern.bin_type].usage.iter().for_each(|(row, each)| self.limits[*row] += each * f64::from(copies));
+        packing.types[pattern.bin_type]
+            .usage
+            .iter()
+            .for_each(|(row, each)| self.limits[*row] += each * f64::from(copies));
     }
 
     /// Uses the pattern up to `copies` times, the last ones trimmed to what is still wanted.
@@ -146,21 +153,27 @@ impl Packing {
     /// once the kinds' `keeps` are counted. `cost_of` prices the kinds.
     pub fn relaxed(problem: &Problem, standard: Option<&Score>, cost_of: impl Fn(KindId) -> f64) -> Self {
         let classes = problem.classes.iter().enumerate();
-        let lots = classes.map(|(id, class)| Lot { parts: vec![(id, 1)], allowed: class.allowed.clone(), count: class.count });
+        let lots =
+            classes.map(|(id, class)| Lot { parts: vec![(id, 1)], allowed: class.allowed.clone(), count: class.count });
         let kinds: Vec<_> = (0..problem.kinds.len()).map(|kind| (kind, cost_of(kind))).collect();
         let mut rows = problem.rows.clone();
         for site in problem.sites.iter().filter(|site| site.kinds.len() > 1) {
             let signs = [1.0].into_iter().chain((!site.removable).then_some(-1.0));
-            rows.extend(signs.map(|sign| Row { terms: site.kinds.iter().map(|kind| (*kind, sign)).collect(), limit: sign }));
+            rows.extend(
+                signs.map(|sign| Row { terms: site.kinds.iter().map(|kind| (*kind, sign)).collect(), limit: sign }),
+            );
         }
         let mut add_row = |limit: f64, each: &dyn Fn(KindId) -> f64| {
-            let terms: Vec<_> = (0..problem.kinds.len()).map(|kind| (kind, each(kind))).filter(|(_, each)| *each > 0.0).collect();
+            let terms: Vec<_> =
+                (0..problem.kinds.len()).map(|kind| (kind, each(kind))).filter(|(_, each)| *each > 0.0).collect();
             rows.extend((!terms.is_empty()).then_some(Row { terms, limit }));
         };
         if let Some(standard) = standard {
             add_row(standard.stranded.into(), &|kind| problem.kinds[kind].strands.into());
             for (tier, spent) in standard.spending.iter().enumerate().skip(1) {
-                add_row(spent + 1e-7, &|kind| if problem.kinds[kind].tier == tier { problem.kinds[kind].price } else { 0.0 });
+                add_row(spent + 1e-7, &|kind| {
+                    if problem.kinds[kind].tier == tier { problem.kinds[kind].price } else { 0.0 }
+                });
             }
         }
         Self::new(problem, lots.collect(), &kinds, &rows)
@@ -244,11 +257,18 @@ impl Packing {
     pub fn solution(&self, layout: &Layout, kept: &[KindId]) -> Solution {
         let mut bins: Vec<Bin> = Vec::new();
         for (pattern, copies) in layout {
-            let parts = pattern.items.iter().flat_map(|&(item, n)| self.items[item].parts.iter().map(move |(class, each)| (*class, each * n)));
+            let parts = pattern
+                .items
+                .iter()
+                .flat_map(|&(item, n)| self.items[item].parts.iter().map(move |(class, each)| (*class, each * n)));
             bins.push(Bin { kind: self.types[pattern.bin_type].kind, pods: summed(parts), copies: *copies });
         }
         let used: FixedBitSet = bins.iter().map(|bin| bin.kind).collect();
-        bins.extend(kept.iter().filter(|kind| !used.contains(**kind)).map(|&kind| Bin { kind, pods: Vec::new(), copies: 1 }));
+        bins.extend(kept.iter().filter(|kind| !used.contains(**kind)).map(|&kind| Bin {
+            kind,
+            pods: Vec::new(),
+            copies: 1,
+        }));
         Solution { bins }
     }
 }
@@ -289,8 +309,11 @@ fn tighten(bin_type: &mut BinType, items: &[Item]) {
         bin_type.room[dimension] -= bin_type.room[dimension] % step[dimension];
     }
     for dimension in (0..dimensions).filter(|dimension| !is_shared[*dimension]) {
-        let others = (0..dimensions).filter(|other| *other != dimension && (*other > dimension || bin_type.binding.contains(other)));
-        let reach = others.map(|other| ratio[dimension * dimensions + other] * bin_type.room[other] as f64).fold(total[dimension], f64::min);
+        let others = (0..dimensions)
+            .filter(|other| *other != dimension && (*other > dimension || bin_type.binding.contains(other)));
+        let reach = others
+            .map(|other| ratio[dimension * dimensions + other] * bin_type.room[other] as f64)
+            .fold(total[dimension], f64::min);
         if reach * (1.0 + 1e-12) <= bin_type.room[dimension] as f64 {
             bin_type.room[dimension] = bin_type.room[dimension].min((reach * (1.0 + 1e-12)).ceil() as i64);
         } else if bin_type.room[dimension] < UNLIMITED / 2 {
@@ -307,7 +330,12 @@ pub fn gcd(a: i64, b: i64) -> i64 {
 fn undominated(types: Vec<BinType>) -> Vec<BinType> {
     let (mut new, mut kept): (Vec<_>, Vec<_>) = types.into_iter().partition(|bin_type| bin_type.is_new);
     let bulk = |bin_type: &BinType| bin_type.room.iter().map(|room| (*room as f64).ln_1p()).sum::<f64>();
-    new.sort_by(|a, b| a.cost.total_cmp(&b.cost).then(b.takes.count_ones(..).cmp(&a.takes.count_ones(..))).then(bulk(b).total_cmp(&bulk(a))));
+    new.sort_by(|a, b| {
+        a.cost
+            .total_cmp(&b.cost)
+            .then(b.takes.count_ones(..).cmp(&a.takes.count_ones(..)))
+            .then(bulk(b).total_cmp(&bulk(a)))
+    });
     let existing = kept.len();
     for candidate in new.into_iter().filter(|bin_type| !bin_type.takes.is_clear()) {
         let usage = |row: usize| candidate.usage.iter().find(|(id, _)| *id == row).map_or(0.0, |(_, each)| *each);

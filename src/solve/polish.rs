@@ -61,7 +61,8 @@ impl<'a> Worker<'a> {
         let share = if self.passes_pay { share_for_passes } else { share_for_passes / 2.0 };
         if share > 0.0 {
             let steps = (effort.left() as f64 * share) as i64;
-            let layout = effort.share(steps, |effort| self.packer.pack(&stock, &mut self.values, 200, &mut self.rng, effort));
+            let layout =
+                effort.share(steps, |effort| self.packer.pack(&stock, &mut self.values, 200, &mut self.rng, effort));
             self.passes_pay = self.consider(layout);
         }
         let layout = repack::improve(&mut self.packer, &self.best, worth, self.target, &mut self.rng, effort);
@@ -73,7 +74,9 @@ impl<'a> Worker<'a> {
         let stock = self.packer.packing.stock_after(&layout);
         layout.extend(self.packer.pack(&stock, &mut worth.to_vec(), 6, &mut self.rng, effort));
         let steps = (layout.len() as i64 * MILLI / 10).max(2 * MILLI);
-        let layout = effort.share(steps, |effort| repack::improve(&mut self.packer, &layout, worth, self.target, &mut self.rng, effort));
+        let layout = effort.share(steps, |effort| {
+            repack::improve(&mut self.packer, &layout, worth, self.target, &mut self.rng, effort)
+        });
         self.consider(layout);
     }
 }
@@ -84,8 +87,8 @@ struct Generator<'a> {
     root: Master<'a>,
     tolerance: f64,
     converged: bool,
-    /// Whether its bound is wanted, and how many times it has been worked out.
-    proofs: Option<usize>,
+    /// How hard the next try for its bound is to be; `None` if no more are wanted.
+    proof_depth: Option<usize>,
     bound: f64,
     dive: Option<(Master<'a>, Layout)>,
     turn: usize,
@@ -99,7 +102,7 @@ impl<'a> Generator<'a> {
             root: Master::new(packing, layout.iter().map(|(pattern, _)| pattern.clone())),
             tolerance: (gap / 10.0).clamp(1e-6, 5e-4),
             converged: false,
-            proofs: proves.then_some(0),
+            proof_depth: proves.then_some(0),
             bound: 0.0,
             dive: None,
             turn: 0,
@@ -107,18 +110,28 @@ impl<'a> Generator<'a> {
         }
     }
 
-    /// Returns whether the LP has converged and its bound is as good as it will get.
+    /// Returns whether the LP has converged. Each call after that tries harder for its bound, while that is loose.
     fn settle(&mut self, packer: &mut Packer<'_>, effort: &mut Effort<'_>) -> bool {
         while !effort.is_spent() {
             self.converged = self.converged || self.root.converge(packer, self.tolerance, effort);
-            let Some(proofs) = self.proofs.filter(|_| self.converged) else { break };
-            let nodes = (400_000 / self.packing.types.len().max(1)).clamp(5_000, 200_000);
-            let (bound, found_better) = self.root.bound(packer, nodes, effort);
+            let Some(depth) = self.proof_depth.filter(|_| self.converged) else { break };
+            let steps = (600_000 / self.packing.types.len().max(1)).clamp(10_000, 300_000) << (2 * depth);
+            let (bound, found_better) = self.root.bound(packer, 3.0 * self.tolerance, steps, effort);
             self.bound = self.bound.max(bound);
-            let is_loose = found_better && proofs < 8 && self.bound < self.root.objective() * (1.0 - 2.0 * self.tolerance);
-            (self.proofs, self.converged) = (is_loose.then_some(proofs + 1), !is_loose);
+            let is_loose = self.bound < self.root.objective() * (1.0 - 7.0 * self.tolerance);
+            if found_better && is_loose {
+                self.converged = false;
+            } else {
+                self.proof_depth = (is_loose && depth < 2).then_some(depth + 1);
+                break;
+            }
         }
-        self.converged && self.proofs.is_none()
+        self.converged
+    }
+
+    /// Whether neither the layout nor the bound has anything worth gaining from it.
+    fn is_exhausted(&self, loss: f64) -> bool {
+        self.converged && self.proof_depth.is_none() && loss <= self.root.objective() * (1.0 + self.tolerance)
     }
 
     fn work(&mut self, worker: &mut Worker<'_>, worth: &[f64], grain: f64, effort: &mut Effort<'_>) {
@@ -128,13 +141,20 @@ impl<'a> Generator<'a> {
             worker.complete(self.root.rounded_down().0, &duals, &mut Effort::new(effort.clock, 20 * MILLI));
             self.turn += usize::from(settled);
         }
-        while settled && !effort.is_spent() && !worker.is_content() {
+        while settled
+            && !effort.is_spent()
+            && !worker.is_content()
+            && worker.loss > self.root.objective() * (1.0 + self.tolerance)
+        {
             let promising = || self.root.promising(6 * self.packing.items.len() + 100);
             if self.dive.is_none() && self.turn % 4 == 2 && self.packing.items.len() <= 60 {
                 let patterns = promising().into_iter().chain(self.found.drain(..)).collect();
-                Master::close(self.packing, patterns, &worker.best, effort).into_iter().for_each(|layout| _ = worker.consider(layout));
+                Master::close(self.packing, patterns, &worker.best, effort)
+                    .into_iter()
+                    .for_each(|layout| _ = worker.consider(layout));
             } else {
-                let (mut master, mut layout) = self.dive.take().unwrap_or_else(|| (Master::new(self.packing, promising()), Layout::new()));
+                let (mut master, mut layout) =
+                    self.dive.take().unwrap_or_else(|| (Master::new(self.packing, promising()), Layout::new()));
                 if master.converge(&mut worker.packer, self.tolerance, effort) {
                     let cutoff = worker.loss - grain * 0.999 - self.packing.cost(&layout);
                     layout.extend(master.dive(&mut worker.packer, cutoff, self.tolerance, &mut worker.rng, effort));
@@ -167,7 +187,11 @@ impl Search<'_> {
     fn is_plain(&self) -> bool {
         let problem = self.problem;
         let has_affinity = problem.node_rules.iter().any(|rule| matches!(rule.test, NodeTest::Near { .. }));
-        problem.domain_rules.is_empty() && !has_affinity && !problem.has_choices() && problem.tiers() == 1 && !problem.is_narrowed()
+        problem.domain_rules.is_empty()
+            && !has_affinity
+            && !problem.has_choices()
+            && problem.tiers() == 1
+            && !problem.is_narrowed()
     }
 
     fn improved_layout(&mut self, attempt: &Attempt, effort: &mut Effort<'_>) -> Layout {
@@ -175,15 +199,21 @@ impl Search<'_> {
         let worth = &super::sequential::first_values(packing, &self.guide.values);
         let (mut near, mut far) = (Worker::new(attempt, self.rng.random()), Worker::new(attempt, self.rng.random()));
         let mut generator = columns::suits(packing).then(|| Generator::new(packing, &attempt.layout, gap, is_plain));
-        let relaxed = (!is_plain && !self.problem.has_choices() && self.score.places_everything()).then(|| self.relaxed());
+        let relaxed =
+            (!is_plain && !self.problem.has_choices() && self.score.places_everything()).then(|| self.relaxed());
         let mut prover = relaxed.as_ref().filter(|relaxed| columns::suits(relaxed)).map(|relaxed| {
             (Generator::new(relaxed, &Layout::new(), gap, true), Packer::new(relaxed), self.score.clone())
         });
         let paid: f64 = attempt.kept.iter().map(|kind| self.problem.kinds[*kind].price).sum();
         let (mut steps, mut idle_rounds, grain) = (FIRST_ROUND, 0, self.grain);
-        while !self.is_done() && !effort.is_spent() && (idle_rounds < PATIENCE || gap == 0.0) && near.loss > 0.0 {
+        while !effort.is_spent() && (idle_rounds < PATIENCE || gap == 0.0) && near.loss > 0.0 {
+            // The first rounds take next to no time, so they aim well inside the gap.
+            let target = self.target(if steps <= 2 * FIRST_ROUND { gap / 20.0 } else { gap });
+            if self.is_within(target) {
+                break;
+            }
             let before = near.loss - self.bound;
-            (near.target, far.target) = (self.target() - paid, self.target() - paid);
+            (near.target, far.target) = (target - paid, target - paid);
             let granted = steps.min(effort.left());
             let here = || {
                 let effort = &mut Effort::new(clock, granted);
@@ -209,9 +239,28 @@ impl Search<'_> {
             if self.score.places_everything() {
                 self.raise_bound(bounds.fold(0.0, f64::max));
             }
-            let is_converging = generator.as_ref().is_some_and(|generator| generator.turn <= 1);
+            if std::env::var("DBG").is_ok() {
+                eprintln!(
+                    "left {:?} steps {} near {} far {} bound {} items {} types {} gen {:?}",
+                    clock.remaining(),
+                    granted / MILLI,
+                    near.loss,
+                    far.loss,
+                    self.bound,
+                    packing.items.len(),
+                    packing.types.len(),
+                    generator.as_ref().map(|g| (g.root.objective(), g.bound, g.converged, g.proof_depth, g.turn))
+                );
+            }
+            if generator.as_ref().is_some_and(|generator| generator.is_exhausted(near.loss))
+                && prover.as_ref().is_none_or(|(prover, ..)| prover.proof_depth.is_none())
+            {
+                break;
+            }
+            let is_converging = generator.as_ref().is_some_and(|generator| !generator.converged);
             let gained = before - (near.loss - self.bound) > NOTABLE * near.loss;
-            idle_rounds = if gained || is_converging { 0 } else { idle_rounds + usize::from(steps >= LONGEST_ROUND / 4) };
+            idle_rounds =
+                if gained || is_converging { 0 } else { idle_rounds + usize::from(steps >= LONGEST_ROUND / 4) };
             steps = (steps * 2).min(LONGEST_ROUND);
         }
         near.best

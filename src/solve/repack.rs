@@ -9,14 +9,23 @@ use super::sequential::Packer;
 use crate::problem::{COST_TOLERANCE, summed};
 
 /// Goes on until the effort is spent or the loss is at most `target`.
-pub fn improve(packer: &mut Packer<'_>, layout: &Layout, values: &[f64], target: f64, rng: &mut Rng, effort: &mut Effort<'_>) -> Layout {
+pub fn improve(
+    packer: &mut Packer<'_>,
+    layout: &Layout,
+    values: &[f64],
+    target: f64,
+    rng: &mut Rng,
+    effort: &mut Effort<'_>,
+) -> Layout {
     let packing = packer.packing;
     let mut stock = packing.stock_after(layout);
     let mut bins = singly(layout);
     let mut loss = packing.loss(layout);
     let waste = |pattern: &Pattern| packing.types[pattern.bin_type].cost - pattern.value(values);
     // Of two layouts at one cost, the one whose waste lies in fewer bins is nearer to losing a bin.
-    let tightness = |pattern: &Pattern| pattern.value(values).powi(2) / packing.types[pattern.bin_type].cost.max(pattern.value(values) / 2.0);
+    let tightness = |pattern: &Pattern| {
+        pattern.value(values).powi(2) / packing.types[pattern.bin_type].cost.max(pattern.value(values) / 2.0)
+    };
     let mut wastes: Vec<f64> = bins.iter().map(waste).collect();
     let mut trial = values.to_vec();
     while !effort.is_spent() && loss > target && !bins.is_empty() {
@@ -33,7 +42,9 @@ pub fn improve(packer: &mut Packer<'_>, layout: &Layout, values: &[f64], target:
         let wanted = stock.wanted();
         effort.spend(3_000 + 4 * stock.demand.len());
 
-        let measure = |layout: &Layout| layout.iter().map(|(pattern, copies)| tightness(pattern) * f64::from(*copies)).sum::<f64>();
+        let measure = |layout: &Layout| {
+            layout.iter().map(|(pattern, copies)| tightness(pattern) * f64::from(*copies)).sum::<f64>()
+        };
         let before = packing.cost(&emptied) + penalty;
         let mut best = (before, measure(&emptied), emptied);
         let noise = [0.002, 0.01, 0.04][rng.random_range(0..3)];
@@ -68,7 +79,8 @@ pub fn tidy(packer: &mut Packer<'_>, layout: &Layout, effort: &mut Effort<'_>) -
         parts.iter().for_each(|pattern| stock.give_back(packing, pattern, 1));
         let items = summed(parts.iter().flat_map(|pattern| pattern.items.iter().copied()));
         let joined = packer.cheapest_for(&items, stock).map(|bin_type| Pattern { bin_type, items });
-        let joined = joined.filter(|joined| cost(joined) <= parts.iter().map(|part| cost(part)).sum::<f64>() + COST_TOLERANCE);
+        let joined =
+            joined.filter(|joined| cost(joined) <= parts.iter().map(|part| cost(part)).sum::<f64>() + COST_TOLERANCE);
         match &joined {
             Some(joined) => stock.take(packing, joined, 1),
             None => parts.iter().for_each(|pattern| stock.take(packing, pattern, 1)),

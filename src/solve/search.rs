@@ -121,7 +121,7 @@ fn grain(problem: &Problem) -> f64 {
 impl Search<'_> {
     fn run(&mut self) {
         // Pods are waiting, so the search is kept in proportion to what it can save.
-        let allowance = (self.problem.pods() as i64 * MILLI).clamp(100 * MILLI, 3_000 * MILLI);
+        let allowance = (self.problem.pods() as i64 * MILLI).clamp(100 * MILLI, 2_800 * MILLI);
         let mut effort = Effort::new(self.clock, allowance);
         let mut attempt = self.first_attempt(&mut effort);
         self.tailor_bound();
@@ -167,12 +167,20 @@ impl Search<'_> {
     }
 
     /// Packs what is left once these kinds are kept, and offers the result.
-    pub fn attempt(&mut self, kept: Vec<KindId>, quotas: Option<Quotas>, passes: usize, effort: &mut Effort<'_>) -> Attempt {
+    pub fn attempt(
+        &mut self,
+        kept: Vec<KindId>,
+        quotas: Option<Quotas>,
+        passes: usize,
+        effort: &mut Effort<'_>,
+    ) -> Attempt {
         let allotter = Allotter::new(self.problem, &kept);
         let together = self.problem.pods() <= 400 && self.rng.random_bool(0.5);
         let quotas = quotas.unwrap_or_else(|| allotter.quotas(together, &mut self.rng));
         let packing = Packing::for_search(self.problem, allotter.lots(&quotas), &kept);
-        effort.spend(50_000 + 60 * packing.items.len() * self.problem.kinds.len() + 300 * quotas.values().sum::<u32>() as usize);
+        effort.spend(
+            50_000 + 60 * packing.items.len() * self.problem.kinds.len() + 300 * quotas.values().sum::<u32>() as usize,
+        );
         let mut values = first_values(&packing, &self.guide.values);
         let layout = Packer::new(&packing).pack(&packing.stock(), &mut values, passes, &mut self.rng, effort);
         let score = self.offer_layout(&packing, &layout, &kept);
@@ -189,7 +197,8 @@ impl Search<'_> {
     pub fn offer(&mut self, solution: Solution) -> Option<Score> {
         let score = solution.score(self.problem)?;
         if score.beats(&self.score) {
-            let moved = Goal::ahead_of_cost(self.problem).any(|goal| (goal.of(&score) - goal.of(&self.score)).abs() > COST_TOLERANCE);
+            let moved = Goal::ahead_of_cost(self.problem)
+                .any(|goal| (goal.of(&score) - goal.of(&self.score)).abs() > COST_TOLERANCE);
             (self.best, self.score) = (solution, score.clone());
             if moved {
                 self.reset_bound();
@@ -218,7 +227,9 @@ impl Search<'_> {
         let has_goals = self.problem.tiers() > 1 || self.problem.kinds.iter().any(|kind| kind.strands > 0);
         if !std::mem::replace(&mut self.is_bound_tailored, true) && (has_goals || !self.score.places_everything()) {
             let relaxed = self.relaxed();
-            self.raise_bound(fluid::solve(self.problem, &relaxed, &self.score.left, &mut Effort::new(self.clock, i64::MAX)).bound);
+            self.raise_bound(
+                fluid::solve(self.problem, &relaxed, &self.score.left, &mut Effort::new(self.clock, i64::MAX)).bound,
+            );
         }
     }
 
@@ -226,13 +237,17 @@ impl Search<'_> {
         Packing::relaxed(self.problem, Some(&self.score), |kind| self.problem.kinds[kind].price)
     }
 
-    /// The highest price that counts as near enough.
-    pub fn target(&self) -> f64 {
-        self.bound * (1.0 + self.settings.gap * 0.999) + 1e-7
+    /// The highest price that is within `gap` of the bound.
+    pub fn target(&self, gap: f64) -> f64 {
+        self.bound * (1.0 + gap * 0.999) + 1e-7
+    }
+
+    pub fn is_within(&self, target: f64) -> bool {
+        self.is_proven || (self.score.is_ideal() && self.score.price <= target)
     }
 
     pub fn is_done(&self) -> bool {
-        self.is_proven || (self.score.is_ideal() && self.score.price <= self.target())
+        self.is_within(self.target(self.settings.gap))
     }
 }
 

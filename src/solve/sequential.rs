@@ -28,16 +28,25 @@ struct Candidate {
 
 impl<'a> Packer<'a> {
     pub fn new(packing: &'a Packing) -> Self {
-        let (mut free_types, mut priced_types): (Vec<usize>, Vec<usize>) =
-            (0..packing.types.len()).partition(|index| packing.types[*index].cost == 0.0 && packing.types[*index].supply < u32::MAX);
-        free_types.sort_by_cached_key(|index| (packing.types[*index].takes.count_ones(..), packing.types[*index].room.clone()));
+        let (mut free_types, mut priced_types): (Vec<usize>, Vec<usize>) = (0..packing.types.len())
+            .partition(|index| packing.types[*index].cost == 0.0 && packing.types[*index].supply < u32::MAX);
+        free_types.sort_by_cached_key(|index| {
+            (packing.types[*index].takes.count_ones(..), packing.types[*index].room.clone())
+        });
         priced_types.sort_by(|a, b| packing.types[*a].cost.total_cmp(&packing.types[*b].cost));
         let charges = packing.types.iter().map(|bin_type| bin_type.cost.max(1e-12)).collect();
         Self { packing, knapsack: Knapsack::new(packing), free_types, priced_types, charges }
     }
 
     /// Packs the `wanted` items out of the stock, in bins that each cost at most `dearest`.
-    pub fn pass(&mut self, stock: &mut Stock, wanted: &[usize], values: &[f64], dearest: f64, effort: &mut Effort<'_>) -> Layout {
+    pub fn pass(
+        &mut self,
+        stock: &mut Stock,
+        wanted: &[usize],
+        values: &[f64],
+        dearest: f64,
+        effort: &mut Effort<'_>,
+    ) -> Layout {
         let packing = self.packing;
         let mut wanted = wanted.to_vec();
         let mut layout = Layout::new();
@@ -51,14 +60,17 @@ impl<'a> Packer<'a> {
             }
         }
 
-        let affordable = self.priced_types.iter().filter(|index| packing.types[**index].cost <= dearest + COST_TOLERANCE);
-        let mut candidates: Vec<_> = affordable.map(|&bin_type| Candidate { bin_type, efficiency: f64::INFINITY, fresh: None }).collect();
+        let affordable =
+            self.priced_types.iter().filter(|index| packing.types[**index].cost <= dearest + COST_TOLERANCE);
+        let mut candidates: Vec<_> =
+            affordable.map(|&bin_type| Candidate { bin_type, efficiency: f64::INFINITY, fresh: None }).collect();
         // The cheapest way seen to end with one bin: its total, the bins before it, and the bin.
         let mut ending: Option<(f64, usize, Pattern)> = None;
         while !wanted.is_empty() {
             if let Some(last) = self.one_bin_for_all(stock, &wanted, effort) {
                 let total = packing.cost(&layout) + packing.types[last.bin_type].cost;
-                candidates.retain(|candidate| packing.types[candidate.bin_type].cost < packing.types[last.bin_type].cost);
+                candidates
+                    .retain(|candidate| packing.types[candidate.bin_type].cost < packing.types[last.bin_type].cost);
                 if ending.as_ref().is_none_or(|(best, ..)| total < best - COST_TOLERANCE) {
                     ending = Some((total, layout.len(), last));
                 }
@@ -67,7 +79,9 @@ impl<'a> Packer<'a> {
             let pattern = self.perfect(pattern, stock, &wanted, values, effort);
             use_pattern(packing, pattern, stock, &mut wanted, &mut layout);
         }
-        if let Some((_, length, last)) = ending.filter(|(total, ..)| !wanted.is_empty() || *total <= packing.cost(&layout) + COST_TOLERANCE) {
+        if let Some((_, length, last)) =
+            ending.filter(|(total, ..)| !wanted.is_empty() || *total <= packing.cost(&layout) + COST_TOLERANCE)
+        {
             layout.drain(length..).for_each(|(pattern, copies)| stock.give_back(packing, &pattern, copies));
             stock.take(packing, &last, 1);
             layout.push((last, 1));
@@ -75,8 +89,17 @@ impl<'a> Packer<'a> {
         layout
     }
 
-    fn draft(&mut self, bin_type: usize, stock: &Stock, wanted: &[usize], values: &[f64], effort: &mut Effort<'_>) -> Option<Pattern> {
-        if stock.bins(self.packing, bin_type) == 0 || !self.knapsack.prepare(bin_type, wanted, &stock.demand, values, effort) {
+    fn draft(
+        &mut self,
+        bin_type: usize,
+        stock: &Stock,
+        wanted: &[usize],
+        values: &[f64],
+        effort: &mut Effort<'_>,
+    ) -> Option<Pattern> {
+        if stock.bins(self.packing, bin_type) == 0
+            || !self.knapsack.prepare(bin_type, wanted, &stock.demand, values, effort)
+        {
             return None;
         }
         self.knapsack.fill(effort);
@@ -87,13 +110,23 @@ impl<'a> Packer<'a> {
     }
 
     /// A short exact search pays where a bin holds few items.
-    fn perfect(&mut self, pattern: Pattern, stock: &Stock, wanted: &[usize], values: &[f64], effort: &mut Effort<'_>) -> Pattern {
-        if effort.is_late() || (pattern.items.len() > 6 && wanted.len() > 40) || !self.packing.types[pattern.bin_type].is_new {
+    fn perfect(
+        &mut self,
+        pattern: Pattern,
+        stock: &Stock,
+        wanted: &[usize],
+        values: &[f64],
+        effort: &mut Effort<'_>,
+    ) -> Pattern {
+        if effort.is_late()
+            || (pattern.items.len() > 6 && wanted.len() > 40)
+            || !self.packing.types[pattern.bin_type].is_new
+        {
             return pattern;
         }
         self.knapsack.prepare(pattern.bin_type, wanted, &stock.demand, values, effort);
         self.knapsack.resume(&pattern);
-        self.knapsack.search(values, 0.0, 400, effort);
+        self.knapsack.search(values, 0.0, 1e-6, 400, effort);
         self.knapsack.pattern()
     }
 
@@ -110,7 +143,8 @@ impl<'a> Packer<'a> {
         }
         loop {
             // Of equals the last is taken, which is the largest and so makes the fewest nodes.
-            let top = (0..candidates.len()).max_by(|a, b| candidates[*a].efficiency.total_cmp(&candidates[*b].efficiency))?;
+            let top =
+                (0..candidates.len()).max_by(|a, b| candidates[*a].efficiency.total_cmp(&candidates[*b].efficiency))?;
             effort.spend(candidates.len() * 2);
             if let Some(pattern) = candidates[top].fresh.take() {
                 return Some(pattern);
@@ -118,7 +152,11 @@ impl<'a> Packer<'a> {
             let bin_type = candidates[top].bin_type;
             match self.draft(bin_type, stock, wanted, values, effort) {
                 Some(pattern) => {
-                    candidates[top] = Candidate { bin_type, efficiency: pattern.value(values) / self.charges[bin_type], fresh: Some(pattern) };
+                    candidates[top] = Candidate {
+                        bin_type,
+                        efficiency: pattern.value(values) / self.charges[bin_type],
+                        fresh: Some(pattern),
+                    };
                 }
                 None => _ = candidates.remove(top),
             }
@@ -140,12 +178,22 @@ impl<'a> Packer<'a> {
             let sizes = total.iter_mut().zip(&packing.items[*item].piece.size);
             sizes.for_each(|(total, size)| *total = total.saturating_add(size.saturating_mul((*count).into())));
         }
-        let roomy = self.priced_types.iter().filter(|index| packing.types[**index].room.iter().zip(&total).all(|(room, total)| room >= total));
+        let roomy = self
+            .priced_types
+            .iter()
+            .filter(|index| packing.types[**index].room.iter().zip(&total).all(|(room, total)| room >= total));
         roomy.copied().find(|index| stock.bins(packing, *index) > 0 && self.knapsack.holds(*index, items))
     }
 
     /// The best of up to `passes` passes over the stock. It leaves `values` corrected.
-    pub fn pack(&mut self, stock: &Stock, values: &mut [f64], passes: usize, rng: &mut Rng, effort: &mut Effort<'_>) -> Layout {
+    pub fn pack(
+        &mut self,
+        stock: &Stock,
+        values: &mut [f64],
+        passes: usize,
+        rng: &mut Rng,
+        effort: &mut Effort<'_>,
+    ) -> Layout {
         let (packing, wanted) = (self.packing, stock.wanted());
         let mut best = (f64::INFINITY, Layout::new());
         for pass in 0..passes {
@@ -157,7 +205,9 @@ impl<'a> Packer<'a> {
             if penalty > 0.0 && pass == 0 {
                 found.push(self.pass_for_count(stock, &wanted, effort));
             }
-            best = found.into_iter().fold(best, |best, other| if other.0 < best.0 - COST_TOLERANCE { other } else { best });
+            best = found
+                .into_iter()
+                .fold(best, |best, other| if other.0 < best.0 - COST_TOLERANCE { other } else { best });
             if effort.is_spent() || best.0 == 0.0 {
                 break;
             }
@@ -169,10 +219,15 @@ impl<'a> Packer<'a> {
     fn pass_for_count(&mut self, stock: &Stock, wanted: &[usize], effort: &mut Effort<'_>) -> (f64, Layout) {
         let packing = self.packing;
         let share = |(row, each): &(usize, f64)| each / packing.limits[*row].max(1e-9);
-        let scarce = packing.types.iter().zip(&self.charges).map(|(bin_type, cost)| cost + 1e6 * bin_type.usage.iter().map(share).fold(0.0, f64::max));
+        let scarce = packing
+            .types
+            .iter()
+            .zip(&self.charges)
+            .map(|(bin_type, cost)| cost + 1e6 * bin_type.usage.iter().map(share).fold(0.0, f64::max));
         let scarce = scarce.collect();
         let charges = std::mem::replace(&mut self.charges, scarce);
-        let (penalties, mut after): (Vec<f64>, _) = (packing.items.iter().map(|item| item.penalty).collect(), stock.clone());
+        let (penalties, mut after): (Vec<f64>, _) =
+            (packing.items.iter().map(|item| item.penalty).collect(), stock.clone());
         let layout = self.pass(&mut after, wanted, &penalties, f64::INFINITY, effort);
         self.charges = charges;
         (packing.cost(&layout) + packing.penalty(&after.demand, wanted), layout)
@@ -182,7 +237,8 @@ impl<'a> Packer<'a> {
     pub fn correct(&self, values: &mut [f64], layout: &Layout, after: &Stock, wanted: &[usize], rng: &mut Rng) {
         let mut paid = vec![(0.0, 0.0); values.len()];
         for (pattern, copies) in layout.iter().filter(|(pattern, _)| self.packing.types[pattern.bin_type].cost > 0.0) {
-            let markup = (self.packing.types[pattern.bin_type].cost / pattern.value(values).max(1e-300)).clamp(0.25, 4.0);
+            let markup =
+                (self.packing.types[pattern.bin_type].cost / pattern.value(values).max(1e-300)).clamp(0.25, 4.0);
             for (item, count) in &pattern.items {
                 let count = f64::from(count * copies);
                 paid[*item] = (paid[*item].0 + markup * count, paid[*item].1 + count);
@@ -209,12 +265,16 @@ fn use_pattern(packing: &Packing, pattern: Pattern, stock: &mut Stock, wanted: &
 
 /// First values for the items: the relaxation's, with a little for sheer size so that spare room is used too.
 pub fn first_values(packing: &Packing, class_values: &[f64]) -> Vec<f64> {
-    let share = |size: &[i64], room: &[i64]| size.iter().zip(room).map(|(size, room)| *size as f64 / (*room).max(1) as f64).fold(1e-6, f64::max);
+    let share = |size: &[i64], room: &[i64]| {
+        size.iter().zip(room).map(|(size, room)| *size as f64 / (*room).max(1) as f64).fold(1e-6, f64::max)
+    };
     let new: Vec<_> = packing.types.iter().filter(|bin_type| bin_type.cost > 0.0).collect();
     let dearest = new.iter().map(|bin_type| bin_type.cost).fold(1.0, f64::max);
     let values = packing.items.iter().enumerate().map(|(index, item)| {
         let takers = new.iter().filter(|bin_type| bin_type.takes[index]);
-        let alone = takers.map(|bin_type| bin_type.cost * share(&item.piece.size, &bin_type.room)).fold(dearest * 10.0, f64::min);
+        let alone = takers
+            .map(|bin_type| bin_type.cost * share(&item.piece.size, &bin_type.room))
+            .fold(dearest * 10.0, f64::min);
         let relaxed: f64 = item.parts.iter().map(|(class, count)| class_values[*class] * f64::from(*count)).sum();
         (relaxed + 0.02 * alone).max(1e-9)
     });

@@ -17,17 +17,23 @@ impl Audit<'_> {
             let is_placed = || self.plan.unschedulable.iter().all(|entry| entry.pod != pod.key);
             let problem = match removal {
                 Some(why) if why.is_forced() => None,
-                None if !self.lacks_room_for_daemons(node) => Some("its node stays and no DaemonSet needs the room".into()),
+                None if !self.lacks_room_for_daemons(node) => {
+                    Some("its node stays and no DaemonSet needs the room".into())
+                }
                 _ if !is_placed() => Some("it gets no new place".into()),
                 _ if node.protected || snapshot.paused => Some("its node must not be disturbed".into()),
                 // The step's own evictions may have used up a budget for now.
                 Some(_) if node.leaving.is_some() && pod.has_controller && !pod.protected => None,
                 _ => snapshot.eviction_objection(id).map(|objection| format!("it {objection}")),
             };
-            problem.into_iter().for_each(|problem: String| self.fault(format!("{} is evicted, but {problem}", pod.key)));
+            problem
+                .into_iter()
+                .for_each(|problem: String| self.fault(format!("{} is evicted, but {problem}", pod.key)));
         }
         for host in &state.hosts {
-            for &pod in host.added.iter().filter(|pod| state.evicted.contains(pod) && snapshot.pods[**pod].node == host.node) {
+            for &pod in
+                host.added.iter().filter(|pod| state.evicted.contains(pod) && snapshot.pods[**pod].node == host.node)
+            {
                 self.misplaced(pod, host, "it is evicted and put back");
             }
         }
@@ -40,8 +46,15 @@ impl Audit<'_> {
         }
         for budget in snapshot.allowances.iter().filter(|_| !self.options.ignore_budgets) {
             let removed = state.removed.iter().map(|(node, why)| (&snapshot.nodes[*node], *why));
-            if removed.filter(|(node, why)| node.pool == Some(budget.pool) && node.leaving.is_none() && budget.counts(*why)).count() > budget.nodes {
-                self.findings.push(super::Finding { pod: None, message: format!("NodePool {} is over its disruption budget", snapshot.pools[budget.pool].name) });
+            if removed
+                .filter(|(node, why)| node.pool == Some(budget.pool) && node.leaving.is_none() && budget.counts(*why))
+                .count()
+                > budget.nodes
+            {
+                self.findings.push(super::Finding {
+                    pod: None,
+                    message: format!("NodePool {} is over its disruption budget", snapshot.pools[budget.pool].name),
+                });
             }
         }
     }
@@ -65,7 +78,8 @@ impl Audit<'_> {
         } else if !why.is_forced() && (node.protected || snapshot.paused || pods().any(|pod| pod.protected)) {
             Some("it must not be disturbed")
         } else {
-            (why.saves_money() && (!self.options.consolidate || (never && node.leaving.is_none()))).then_some("consolidation is off")
+            (why.saves_money() && (!self.options.consolidate || (never && node.leaving.is_none())))
+                .then_some("consolidation is off")
         }
     }
 
@@ -74,7 +88,8 @@ impl Audit<'_> {
         let room = snapshot.room_on(node);
         let taken: Vec<_> = node.pods.iter().flat_map(|pod| &snapshot.template_of(*pod).ports).collect();
         snapshot.absent_daemons(node).map(|template| &snapshot.templates[template]).any(|daemon| {
-            daemon.requests.iter().any(|(name, _)| room.get(name) < 0) || daemon.ports.iter().any(|port| taken.iter().any(|other| port.clashes(other)))
+            daemon.requests.iter().any(|(name, _)| room.get(name) < 0)
+                || daemon.ports.iter().any(|port| taken.iter().any(|other| port.clashes(other)))
         })
     }
 }

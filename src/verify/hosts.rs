@@ -11,7 +11,7 @@ use super::Audit;
 use crate::api::{Labels, Resources, Taint, Text, names};
 use crate::catalog::CapacityType;
 use crate::plan::Launch;
-use crate::snapshot::{Labelled, NodeId, OfferingLabels, PodId, PoolId, Reason, Role, Snapshot, TemplateId, bench_key};
+use crate::snapshot::{Labelled, NodeId, OfferingLabels, PodId, PoolId, Reason, Role, Snapshot, TemplateId};
 
 pub struct EndState<'a> {
     pub hosts: Vec<Host<'a>>,
@@ -70,8 +70,10 @@ impl Host<'_> {
 impl<'a> EndState<'a> {
     pub fn new(audit: &mut Audit<'a>) -> Self {
         let (snapshot, plan) = (audit.snapshot, audit.plan);
-        let removed: BTreeMap<_, _> = plan.removals.iter().filter_map(|removal| Some((audit.node(&removal.node)?, removal.reason))).collect();
-        let evicted: BTreeSet<_> = audit.pods(plan.evictions.iter().map(|eviction| &eviction.pod)).into_iter().collect();
+        let removed: BTreeMap<_, _> =
+            plan.removals.iter().filter_map(|removal| Some((audit.node(&removal.node)?, removal.reason))).collect();
+        let evicted: BTreeSet<_> =
+            audit.pods(plan.evictions.iter().map(|eviction| &eviction.pod)).into_iter().collect();
         let mut additions: BTreeMap<NodeId, Vec<PodId>> = BTreeMap::new();
         for entry in &plan.existing_nodes {
             let Some(node) = audit.node(&entry.name) else { continue };
@@ -81,19 +83,32 @@ impl<'a> EndState<'a> {
             additions.entry(node).or_default().extend(audit.pods(&entry.pods));
         }
         let kept = (0..snapshot.nodes.len()).filter(|node| !removed.contains_key(node));
-        let mut hosts: Vec<_> = kept.map(|node| old_host(snapshot, node, &evicted, additions.remove(&node).unwrap_or_default())).collect();
+        let mut hosts: Vec<_> =
+            kept.map(|node| old_host(snapshot, node, &evicted, additions.remove(&node).unwrap_or_default())).collect();
 
         let mut machines: FxHashMap<_, Result<Rc<Machine<'a>>, String>> = FxHashMap::default();
         for launch in &plan.node_claims {
             let pool = snapshot.pools.iter().position(|pool| pool.name == launch.node_pool);
             let mut machine = |kind: &'a Text| {
                 let identity = (pool, kind, &launch.zone, launch.capacity_type, Arc::as_ptr(&launch.labels));
-                machines.entry(identity).or_insert_with(|| new_machine(snapshot, pool, launch, kind).map(Rc::new)).clone()
+                machines
+                    .entry(identity)
+                    .or_insert_with(|| new_machine(snapshot, pool, launch, kind).map(Rc::new))
+                    .clone()
             };
-            let found = machine(&launch.instance_type).and_then(|own| Ok((own, launch.fallback_types.iter().map(&mut machine).collect::<Result<_, _>>()?)));
+            let found = machine(&launch.instance_type)
+                .and_then(|own| Ok((own, launch.fallback_types.iter().map(&mut machine).collect::<Result<_, _>>()?)));
             match found.and_then(|found| described_truly(snapshot, launch, &found.0).map(|()| found)) {
                 Ok((machine, fallbacks)) => {
-                    hosts.push(Host { name: &launch.name, node: None, pool, machine, fallbacks, staying: Vec::new(), added: audit.pods(&launch.pods) });
+                    hosts.push(Host {
+                        name: &launch.name,
+                        node: None,
+                        pool,
+                        machine,
+                        fallbacks,
+                        staying: Vec::new(),
+                        added: audit.pods(&launch.pods),
+                    });
                 }
                 Err(problem) => audit.fault(format!("{}: {problem}", launch.name)),
             }
@@ -127,7 +142,9 @@ fn old_host<'a>(snapshot: &'a Snapshot, id: NodeId, evicted: &BTreeSet<PodId>, a
     let node = &snapshot.nodes[id];
     let mut daemons = Vec::new();
     if added.iter().any(|pod| snapshot.pods[*pod].role == Role::Workload) {
-        daemons.extend(node.pending_daemons.iter().filter(|pod| !added.contains(pod)).map(|pod| snapshot.pods[*pod].template));
+        daemons.extend(
+            node.pending_daemons.iter().filter(|pod| !added.contains(pod)).map(|pod| snapshot.pods[*pod].template),
+        );
         daemons.extend(node.unborn_daemons.iter().map(|set| snapshot.daemon_sets[*set].template));
     }
     let machine = Machine {
@@ -141,23 +158,44 @@ fn old_host<'a>(snapshot: &'a Snapshot, id: NodeId, evicted: &BTreeSet<PodId>, a
         daemons,
     };
     let staying = node.pods.iter().copied().filter(|pod| !evicted.contains(pod)).collect();
-    Host { name: &node.name, node: Some(id), pool: node.pool, machine: machine.into(), fallbacks: Vec::new(), staying, added }
+    Host {
+        name: &node.name,
+        node: Some(id),
+        pool: node.pool,
+        machine: machine.into(),
+        fallbacks: Vec::new(),
+        staying,
+        added,
+    }
 }
 
 /// Of the plan's labels, only those whose value the pool leaves open are believed.
-fn new_machine<'a>(snapshot: &'a Snapshot, pool: Option<PoolId>, launch: &Launch, name: &Text) -> Result<Machine<'a>, String> {
+fn new_machine<'a>(
+    snapshot: &'a Snapshot,
+    pool: Option<PoolId>,
+    launch: &Launch,
+    name: &Text,
+) -> Result<Machine<'a>, String> {
     let (market, Launch { zone, capacity_type, .. }) = (&snapshot.market, launch);
     let pool = &snapshot.pools[pool.ok_or("its NodePool does not exist")?];
     let position = market.catalog.position(name).ok_or_else(|| format!("the catalog has no {name}"))?;
     let listed = market.catalog.instance_types[position].price(zone, *capacity_type);
-    let listed = listed.filter(|_| !market.benched.contains(&bench_key(name, zone, *capacity_type)));
+    let listed = listed.filter(|_| !market.is_benched(name, zone, *capacity_type));
     let listed = listed.ok_or_else(|| format!("there is no {capacity_type} {name} to be had in {zone}"))?;
     if pool.unusable.is_some() || !pool.reaches(zone) {
         return Err(format!("NodePool {} can launch nothing in {zone}", pool.name));
     }
     let mut open = pool.custom_keys().into_iter().map(Text::as_str).collect::<Vec<_>>();
-    open.extend([names::RESERVATION_ID, names::RESERVATION_TYPE].into_iter().filter(|_| *capacity_type == CapacityType::Reserved));
-    let custom = launch.labels.iter().filter(|(key, _)| open.contains(&key.as_str())).map(|(key, value)| (key.clone(), value.clone()));
+    open.extend(
+        [names::RESERVATION_ID, names::RESERVATION_TYPE]
+            .into_iter()
+            .filter(|_| *capacity_type == CapacityType::Reserved),
+    );
+    let custom = launch
+        .labels
+        .iter()
+        .filter(|(key, _)| open.contains(&key.as_str()))
+        .map(|(key, value)| (key.clone(), value.clone()));
     let labels = market.labels(pool, position, zone, *capacity_type, &custom.collect());
     if let Some(rule) = pool.requirements.0.iter().find(|rule| !rule.holds(&labels)) {
         return Err(format!("NodePool {} requires {rule}, which a {name} breaks", pool.name));
@@ -176,7 +214,10 @@ fn new_machine<'a>(snapshot: &'a Snapshot, pool: Option<PoolId>, launch: &Launch
 }
 
 fn described_truly(snapshot: &Snapshot, launch: &Launch, machine: &Machine<'_>) -> Result<(), String> {
-    let listed = launch.daemon_sets.iter().map(|key| snapshot.daemon_sets.iter().find(|set| set.key == *key).map(|set| set.template));
+    let listed = launch
+        .daemon_sets
+        .iter()
+        .map(|key| snapshot.daemon_sets.iter().find(|set| set.key == *key).map(|set| set.template));
     if !listed.eq(machine.daemons.iter().copied().map(Some)) {
         return Err("its list of DaemonSets is wrong".into());
     }

@@ -57,7 +57,10 @@ impl Audit<'_> {
     }
 
     fn misplaced(&mut self, pod: PodId, host: &Host<'_>, problem: impl fmt::Display) {
-        self.findings.push(Finding { pod: Some(pod), message: format!("{} on {}: {problem}", self.snapshot.pods[pod].key, host.name) });
+        self.findings.push(Finding {
+            pod: Some(pod),
+            message: format!("{} on {}: {problem}", self.snapshot.pods[pod].key, host.name),
+        });
     }
 
     fn accounting(&mut self, state: &EndState<'_>) {
@@ -71,7 +74,8 @@ impl Audit<'_> {
             }
         }
         for (id, (pod, mentions)) in snapshot.pods.iter().zip(mentions).enumerate() {
-            let goes_with_node = pod.role != Role::Workload && pod.node.is_some_and(|node| state.removed.contains_key(&node));
+            let goes_with_node =
+                pod.role != Role::Workload && pod.node.is_some_and(|node| state.removed.contains_key(&node));
             let due = usize::from(state.evicted.contains(&id) || (pod.phase == Phase::Pending && !goes_with_node));
             if mentions != due {
                 self.fault(format!("{} stands {mentions} times in the plan, not {due}", pod.key));
@@ -82,7 +86,8 @@ impl Audit<'_> {
     fn fit(&mut self, host: &Host<'_>, machine: &Machine<'_>) {
         let snapshot = self.snapshot;
         let mut used = Resources::default();
-        let present = host.staying.iter().map(|pod| snapshot.pods[*pod].template).chain(machine.daemons.iter().copied());
+        let present =
+            host.staying.iter().map(|pod| snapshot.pods[*pod].template).chain(machine.daemons.iter().copied());
         let present: Vec<&Template> = present.map(|template| &snapshot.templates[template]).collect();
         present.iter().for_each(|template| used.add(&template.requests));
         let mut ports: Vec<_> = present.iter().flat_map(|template| &template.ports).collect();
@@ -99,14 +104,22 @@ impl Audit<'_> {
             if let Some(taint) = repelling(machine.taints, &template.tolerations) {
                 self.misplaced(pod, host, format!("it does not tolerate {taint}"));
             }
-            if let Some(port) = template.ports.iter().find(|port| pods.len() > 1 || ports.iter().any(|taken| port.clashes(taken))) {
+            if let Some(port) =
+                template.ports.iter().find(|port| pods.len() > 1 || ports.iter().any(|taken| port.clashes(taken)))
+            {
                 self.misplaced(pod, host, format!("{port} is taken"));
             }
             ports.extend(&template.ports);
             used.add_times(&template.requests, pods.len() as i64);
             // An old node may be short already of something that no newcomer asks for.
-            if let Some((name, _)) = template.requests.iter().find(|(name, _)| used.get(name) > machine.allocatable.get(name)) {
-                let figures = format!("needs {} {name} and has {}", show(name, used.get(name)), show(name, machine.allocatable.get(name)));
+            if let Some((name, _)) =
+                template.requests.iter().find(|(name, _)| used.get(name) > machine.allocatable.get(name))
+            {
+                let figures = format!(
+                    "needs {} {name} and has {}",
+                    show(name, used.get(name)),
+                    show(name, machine.allocatable.get(name))
+                );
                 self.misplaced(pod, host, format!("the node {figures}"));
             }
         }
@@ -116,7 +129,8 @@ impl Audit<'_> {
     fn volumes(&mut self, host: &Host<'_>, machine: &Machine<'_>) {
         let snapshot = self.snapshot;
         let present = host.staying.iter().flat_map(|pod| &snapshot.pods[*pod].volumes);
-        let mut mounted: BTreeMap<&Text, &VolumeNeeds> = present.map(|volume| (&volume.claim, &*volume.needs)).collect();
+        let mut mounted: BTreeMap<&Text, &VolumeNeeds> =
+            present.map(|volume| (&volume.claim, &*volume.needs)).collect();
         let mut reported = host.node.map(|node| snapshot.nodes[node].reported_storage.clone()).unwrap_or_default();
         for &pod in &host.added {
             for (claim, needs) in snapshot.pods[pod].volumes_when_placed() {
@@ -126,7 +140,11 @@ impl Audit<'_> {
                 if mounted.insert(claim, needs).is_some() {
                     continue;
                 }
-                if needs.ebs && machine.ebs_slots.is_some_and(|slots| mounted.values().filter(|needs| needs.ebs).count() as i64 > slots) {
+                if needs.ebs
+                    && machine
+                        .ebs_slots
+                        .is_some_and(|slots| mounted.values().filter(|needs| needs.ebs).count() as i64 > slots)
+                {
                     self.misplaced(pod, host, "the node can attach no more EBS volumes");
                 }
                 let has_space = match reported.get_mut(&needs.storage_class) {
@@ -135,7 +153,10 @@ impl Audit<'_> {
                         *free -= needs.local_bytes;
                         *free >= 0
                     }
-                    None => mounted.values().map(|needs| i128::from(needs.local_bytes)).sum::<i128>() <= machine.local_bytes.into(),
+                    None => {
+                        mounted.values().map(|needs| i128::from(needs.local_bytes)).sum::<i128>()
+                            <= machine.local_bytes.into()
+                    }
                 };
                 if !has_space {
                     self.misplaced(pod, host, format!("the node has no local space for claim {claim}"));
@@ -154,7 +175,10 @@ impl Audit<'_> {
         for (host, &pod) in state.hosts.iter().flat_map(|host| host.added.iter().map(move |pod| (host, pod))) {
             for (claim, needs) in snapshot.pods[pod].volumes_when_placed().filter(|(claim, _)| users[claim].len() > 1) {
                 let differs = |key| users[claim].iter().any(|other| other.label(key) != host.label(key));
-                if needs.exclusive || (needs.local_bytes > 0 && differs(names::HOSTNAME)) || (needs.ebs && differs(names::ZONE)) {
+                if needs.exclusive
+                    || (needs.local_bytes > 0 && differs(names::HOSTNAME))
+                    || (needs.ebs && differs(names::ZONE))
+                {
                     self.misplaced(pod, host, format!("claim {claim} cannot be shared with its other users"));
                 }
             }
@@ -164,17 +188,35 @@ impl Audit<'_> {
     /// Judged on the end state, and only for what the plan adds to.
     fn limits(&mut self, state: &EndState<'_>) {
         for (id, pool) in self.snapshot.pools.iter().enumerate() {
-            let members = || state.hosts.iter().filter(|host| host.pool == Some(id) && host.node.is_none_or(|node| !self.snapshot.nodes[node].deleting));
+            let members = || {
+                state.hosts.iter().filter(|host| {
+                    host.pool == Some(id) && host.node.is_none_or(|node| !self.snapshot.nodes[node].deleting)
+                })
+            };
             for (name, limit) in pool.limits.iter() {
-                let of = |machine: &Machine<'_>| if *name == "nodes" { 1 } else { i128::from(machine.capacity.get(name)) };
-                let most = |host: &Host<'_>| host.fallbacks.iter().map(|machine| of(machine)).fold(of(&host.machine), i128::max);
-                if members().any(|host| host.is_new() && most(host) > 0) && members().map(most).sum::<i128>() > limit.into() {
-                    self.findings.push(Finding { pod: None, message: format!("NodePool {} would be over its limit of {name}", pool.name) });
+                let of =
+                    |machine: &Machine<'_>| if *name == "nodes" { 1 } else { i128::from(machine.capacity.get(name)) };
+                let most = |host: &Host<'_>| {
+                    host.fallbacks.iter().map(|machine| of(machine)).fold(of(&host.machine), i128::max)
+                };
+                if members().any(|host| host.is_new() && most(host) > 0)
+                    && members().map(most).sum::<i128>() > limit.into()
+                {
+                    self.findings.push(Finding {
+                        pod: None,
+                        message: format!("NodePool {} would be over its limit of {name}", pool.name),
+                    });
                 }
             }
         }
         for (reservation, free) in &self.snapshot.market.reservations {
-            if state.hosts.iter().filter(|host| host.is_new() && host.label(names::RESERVATION_ID) == Some(reservation)).count() > *free as usize {
+            if state
+                .hosts
+                .iter()
+                .filter(|host| host.is_new() && host.label(names::RESERVATION_ID) == Some(reservation))
+                .count()
+                > *free as usize
+            {
                 self.fault(format!("capacity reservation {reservation} has only {free} instances free"));
             }
         }
@@ -183,10 +225,19 @@ impl Audit<'_> {
     fn costs(&mut self, state: &EndState<'_>) {
         const TOLERANCE: f64 = 1e-6;
         let (plan, node_cost) = (self.plan, self.options.node_cost);
-        let cost: f64 = state.hosts.iter().filter(|host| host.is_new()).map(|host| host.machine.price + node_cost).sum();
-        let savings: f64 = state.removed.keys().filter_map(|node| self.snapshot.nodes[*node].price).map(|price| price + node_cost).sum();
+        let cost: f64 =
+            state.hosts.iter().filter(|host| host.is_new()).map(|host| host.machine.price + node_cost).sum();
+        let savings: f64 = state
+            .removed
+            .keys()
+            .filter_map(|node| self.snapshot.nodes[*node].price)
+            .map(|price| price + node_cost)
+            .sum();
         if (cost - plan.hourly_cost).abs() > TOLERANCE || (savings - plan.hourly_savings).abs() > TOLERANCE {
-            self.fault(format!("the plan costs {cost} and saves {savings}, not {} and {}", plan.hourly_cost, plan.hourly_savings));
+            self.fault(format!(
+                "the plan costs {cost} and saves {savings}, not {} and {}",
+                plan.hourly_cost, plan.hourly_savings
+            ));
         }
         let (net, bound) = (cost - savings, plan.lower_bound.unwrap_or(f64::NEG_INFINITY));
         let is_proven = bound.is_finite() && net - bound <= 1e-4 * net.abs().max(bound.abs()) + TOLERANCE;

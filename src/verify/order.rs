@@ -73,12 +73,16 @@ impl Schedule {
     pub fn stuck(mut self) -> Vec<(PodId, usize)> {
         let mut merged: BTreeMap<_, Batch> = BTreeMap::new();
         for batch in std::mem::take(&mut self.batches).into_values() {
-            merged.entry((batch.gates.clone(), batch.raises.clone())).and_modify(|same| same.count += batch.count).or_insert(batch);
+            merged
+                .entry((batch.gates.clone(), batch.raises.clone()))
+                .and_modify(|same| same.count += batch.count)
+                .or_insert(batch);
         }
         let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
         let mut stuck = Vec::new();
         for mut set in self.independent_sets(merged.into_values().collect()) {
-            let start: Counts = set.iter().flat_map(Batch::tallies).map(|tally| (tally, self.starts[tally].clone())).collect();
+            let start: Counts =
+                set.iter().flat_map(Batch::tallies).map(|tally| (tally, self.starts[tally].clone())).collect();
             let mut outcome = play(&set, start.clone(), None);
             for _ in 0..ORDERS_TRIED {
                 if outcome.is_some() {
@@ -127,10 +131,12 @@ impl Batch {
     fn is_open(&self, counts: &Counts) -> bool {
         self.gates.iter().all(|gate| match gate {
             Gate::Spread { tally, domain, compared, lead } => {
-                count(counts, (*tally, *domain)) <= compared.iter().map(|other| count(counts, (*tally, *other))).min().unwrap_or(0) + lead
+                count(counts, (*tally, *domain))
+                    <= compared.iter().map(|other| count(counts, (*tally, *other))).min().unwrap_or(0) + lead
             }
             Gate::Affinity { places, may_start } => {
-                places.iter().all(|place| count(counts, *place) > 0) || (*may_start && places.iter().all(|(tally, _)| counts[tally].is_empty()))
+                places.iter().all(|place| count(counts, *place) > 0)
+                    || (*may_start && places.iter().all(|(tally, _)| counts[tally].is_empty()))
             }
         })
     }
@@ -142,7 +148,9 @@ impl Batch {
 
     fn place_one(&mut self, counts: &mut Counts) {
         self.count -= 1;
-        self.raises.iter().for_each(|(tally, domain)| *counts.entry(*tally).or_default().entry(*domain).or_default() += 1);
+        self.raises
+            .iter()
+            .for_each(|(tally, domain)| *counts.entry(*tally).or_default().entry(*domain).or_default() += 1);
     }
 }
 
@@ -151,8 +159,13 @@ fn count(counts: &Counts, (tally, domain): Place) -> u32 {
 }
 
 /// Gated pods go whenever they can. When none can, a free pod goes, where its kind is scarcest.
-fn play(batches: &[Batch], mut counts: Counts, mut shuffler: Option<&mut rand_chacha::ChaCha8Rng>) -> Option<(PodId, usize)> {
-    let (mut gated, mut free): (Vec<Batch>, Vec<Batch>) = batches.iter().cloned().partition(|batch| !batch.gates.is_empty());
+fn play(
+    batches: &[Batch],
+    mut counts: Counts,
+    mut shuffler: Option<&mut rand_chacha::ChaCha8Rng>,
+) -> Option<(PodId, usize)> {
+    let (mut gated, mut free): (Vec<Batch>, Vec<Batch>) =
+        batches.iter().cloned().partition(|batch| !batch.gates.is_empty());
     while let Some(waiting) = gated.first().map(|batch| batch.example) {
         let mut moved = false;
         for batch in &mut gated {

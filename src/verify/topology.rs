@@ -8,7 +8,9 @@ use super::Audit;
 use super::hosts::{EndState, Host};
 use super::order::{Gate, Schedule};
 use crate::api::{Text, names};
-use crate::snapshot::{Labelled, Offering, Phase, PodId, PodTerm, Snapshot, Spread, Template, TemplateId, admit, repelling};
+use crate::snapshot::{
+    Labelled, Offering, Phase, PodId, PodTerm, Snapshot, Spread, Template, TemplateId, admit, repelling,
+};
 
 /// Pods of one template on one host.
 #[derive(Clone, Copy)]
@@ -31,12 +33,20 @@ impl<'a> Census<'a> {
     fn new(snapshot: &'a Snapshot, hosts: &'a [Host<'a>]) -> Self {
         let mut groups: Vec<Vec<Group>> = vec![Vec::new(); snapshot.templates.all().len()];
         for (index, host) in hosts.iter().enumerate() {
-            let staying = host.staying.iter().map(|pod| (snapshot.pods[*pod].template, None, snapshot.pods[*pod].phase == Phase::Terminating));
+            let staying = host
+                .staying
+                .iter()
+                .map(|pod| (snapshot.pods[*pod].template, None, snapshot.pods[*pod].phase == Phase::Terminating));
             let daemons = host.machine.daemons.iter().map(|template| (*template, None, false));
             let added = host.added.iter().map(|pod| (snapshot.pods[*pod].template, Some(*pod), false));
             for (template, added, terminating) in staying.chain(daemons).chain(added) {
                 match groups[template].last_mut() {
-                    Some(last) if (last.host, last.added.is_some(), last.terminating) == (index, added.is_some(), terminating) => last.count += 1,
+                    Some(last)
+                        if (last.host, last.added.is_some(), last.terminating)
+                            == (index, added.is_some(), terminating) =>
+                    {
+                        last.count += 1
+                    }
                     _ => groups[template].push(Group { host: index, count: 1, added, terminating }),
                 }
             }
@@ -55,7 +65,10 @@ impl<'a> Census<'a> {
     fn by_domain(&self, key: &str, groups: impl Iterator<Item = (TemplateId, Group)>) -> BTreeMap<&'a Text, u32> {
         let mut counts = BTreeMap::new();
         for (_, group) in groups {
-            self.hosts[group.host].label(key).into_iter().for_each(|domain| *counts.entry(domain).or_default() += group.count);
+            self.hosts[group.host]
+                .label(key)
+                .into_iter()
+                .for_each(|domain| *counts.entry(domain).or_default() += group.count);
         }
         counts
     }
@@ -65,14 +78,20 @@ impl<'a> Census<'a> {
         let snapshot = self.snapshot;
         let mut domains = BTreeSet::new();
         for host in self.hosts.iter().filter(|host| !host.is_new()) {
-            if let Some(domain) = host.label(&rule.key).filter(|domain| !domains.contains(domain) && is_eligible(template, rule, host)) {
+            if let Some(domain) =
+                host.label(&rule.key).filter(|domain| !domains.contains(domain) && is_eligible(template, rule, host))
+            {
                 domains.insert(domain);
             }
         }
         let offered = self.offerings.entry(&rule.key).or_insert_with(|| {
             let mut offered: BTreeMap<_, Vec<_>> = BTreeMap::new();
             for offering in &snapshot.market.offerings {
-                offering.labels.label(&rule.key).into_iter().for_each(|domain| offered.entry(domain).or_default().push(offering));
+                offering
+                    .labels
+                    .label(&rule.key)
+                    .into_iter()
+                    .for_each(|domain| offered.entry(domain).or_default().push(offering));
             }
             offered
         });
@@ -122,9 +141,16 @@ impl<'a> Audit<'a> {
                 }
                 let present = census.by_domain(&term.key, census.of(others));
                 for (template, group) in census.of(arriving) {
-                    let (host, itself) = (&census.hosts[group.host], others.iter().filter(|other| **other == template).count() as u32);
-                    if let Some(pod) = group.added.filter(|_| host.label(&term.key).and_then(|domain| present.get(domain)).is_some_and(|n| *n > itself)) {
-                        self.misplaced(pod, host, format!("an anti-affinity keeps it from a pod with the same {}", term.key));
+                    let (host, itself) =
+                        (&census.hosts[group.host], others.iter().filter(|other| **other == template).count() as u32);
+                    if let Some(pod) = group.added.filter(|_| {
+                        host.label(&term.key).and_then(|domain| present.get(domain)).is_some_and(|n| *n > itself)
+                    }) {
+                        self.misplaced(
+                            pod,
+                            host,
+                            format!("an anti-affinity keeps it from a pod with the same {}", term.key),
+                        );
                     }
                 }
             }
@@ -136,12 +162,19 @@ impl<'a> Audit<'a> {
         let Some(first) = terms.first() else { return };
         let mut partners = templates.matching(&first.query);
         partners.retain(|partner| terms.iter().all(|term| templates.matches(&term.query, *partner)));
-        let tallies: Vec<usize> = terms.iter().map(|term| tally(census, &term.key, census.of(&partners), schedule)).collect();
+        let tallies: Vec<usize> =
+            terms.iter().map(|term| tally(census, &term.key, census.of(&partners), schedule)).collect();
         for (pod, group) in census.added(id) {
             let host = &census.hosts[group.host];
-            let places = terms.iter().zip(&tallies).map(|(term, tally)| Some((*tally, schedule.domain(host.label(&term.key)?))));
+            let places =
+                terms.iter().zip(&tallies).map(|(term, tally)| Some((*tally, schedule.domain(host.label(&term.key)?))));
             match places.collect() {
-                Some(places) => schedule.gate(pod, group.host, group.count, Gate::Affinity { places, may_start: partners.contains(&id) }),
+                Some(places) => schedule.gate(
+                    pod,
+                    group.host,
+                    group.count,
+                    Gate::Affinity { places, may_start: partners.contains(&id) },
+                ),
                 None => self.misplaced(pod, host, "the node lacks the label of its affinity"),
             }
         }
@@ -151,23 +184,37 @@ impl<'a> Audit<'a> {
         let template = &self.snapshot.templates[id];
         let peers = self.snapshot.templates.matching(&rule.query);
         let known = if rule.key == names::HOSTNAME { BTreeSet::new() } else { census.domains(template, rule) };
-        let counted = || census.of(&peers).filter(|(_, group)| !group.terminating && is_eligible(template, rule, &census.hosts[group.host]));
+        let counted = || {
+            census
+                .of(&peers)
+                .filter(|(_, group)| !group.terminating && is_eligible(template, rule, &census.hosts[group.host]))
+        };
         if rule.key == names::HOSTNAME {
             let counts = census.by_domain(&rule.key, counted());
             for (pod, group) in census.added(id) {
                 let host = &census.hosts[group.host];
                 if host.label(&rule.key).and_then(|name| counts.get(name)).is_some_and(|count| *count > rule.max_skew) {
-                    self.misplaced(pod, host, format!("more than {} pods of its spread are on the node", rule.max_skew));
+                    self.misplaced(
+                        pod,
+                        host,
+                        format!("more than {} pods of its spread are on the node", rule.max_skew),
+                    );
                 }
             }
             return;
         }
         let tally = tally(census, &rule.key, counted(), schedule);
-        let compared: Vec<usize> = known.iter().filter(|_| known.len() >= rule.min_domains).map(|domain| schedule.domain(domain)).collect();
+        let compared: Vec<usize> =
+            known.iter().filter(|_| known.len() >= rule.min_domains).map(|domain| schedule.domain(domain)).collect();
         let lead = rule.max_skew - u32::from(peers.contains(&id));
         for (pod, group) in census.added(id) {
             match census.hosts[group.host].label(&rule.key).map(|domain| schedule.domain(domain)) {
-                Some(domain) => schedule.gate(pod, group.host, group.count, Gate::Spread { tally, domain, compared: compared.clone(), lead }),
+                Some(domain) => schedule.gate(
+                    pod,
+                    group.host,
+                    group.count,
+                    Gate::Spread { tally, domain, compared: compared.clone(), lead },
+                ),
                 None => self.misplaced(pod, &census.hosts[group.host], format!("the node has no label {}", rule.key)),
             }
         }
@@ -175,7 +222,12 @@ impl<'a> Audit<'a> {
 }
 
 /// A running count of these pods in each domain: it starts with those that are there, and the others raise it.
-fn tally(census: &Census<'_>, key: &str, groups: impl Iterator<Item = (TemplateId, Group)>, schedule: &mut Schedule) -> usize {
+fn tally(
+    census: &Census<'_>,
+    key: &str,
+    groups: impl Iterator<Item = (TemplateId, Group)>,
+    schedule: &mut Schedule,
+) -> usize {
     let tally = schedule.new_tally();
     for (_, group) in groups {
         let Some(domain) = census.hosts[group.host].label(key).map(|domain| schedule.domain(domain)) else { continue };

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 
+use super::super::Brief;
 use super::super::demands::{Demand, Dimensions, active_preferences};
 use super::super::places::{Filter, Places};
-use super::super::Brief;
 use crate::api::{Text, names};
 use crate::snapshot::{HostPort, Phase, PodTerm, Preference, Snapshot, Spread, Template, TemplateId};
 
@@ -41,11 +41,22 @@ pub enum Counted {
 
 pub enum Test {
     /// Terminating pods count.
-    Apart { most: u32 },
+    Apart {
+        most: u32,
+    },
     /// Without `compared` domains, the emptiest is taken to be empty.
-    Spread { max_skew: u32, compared: BTreeSet<Text>, early: Vec<DemandId> },
-    Near { may_seed: bool },
-    Shared { dimension: usize, amount: i64 },
+    Spread {
+        max_skew: u32,
+        compared: BTreeSet<Text>,
+        early: Vec<DemandId>,
+    },
+    Near {
+        may_seed: bool,
+    },
+    Shared {
+        dimension: usize,
+        amount: i64,
+    },
 }
 
 pub struct Drafter<'a, 'p> {
@@ -68,7 +79,11 @@ impl Drafter<'_, '_> {
     pub fn drafts(&mut self) -> Vec<Draft> {
         let mut by_template = vec![(Vec::new(), 0); self.snapshot.templates.all().len()];
         self.demands.iter().enumerate().for_each(|(id, demand)| by_template[demand.template].0.push(id));
-        self.snapshot.pods.iter().filter(|pod| pod.phase != Phase::Terminating).for_each(|pod| by_template[pod.template].1 += 1);
+        self.snapshot
+            .pods
+            .iter()
+            .filter(|pod| pod.phase != Phase::Terminating)
+            .for_each(|pod| by_template[pod.template].1 += 1);
         let mut sheet = Sheet { snapshot: self.snapshot, demands: self.demands, by_template, drafts: Vec::new() };
         if !self.demands.is_empty() {
             sheet.ports();
@@ -108,12 +123,20 @@ impl Drafter<'_, '_> {
             // Members under a spread of their own cannot be counted on to come last.
             let is_bound = |member: &&DemandId| {
                 let demand = &self.demands[**member];
-                spreads(&self.snapshot.templates[demand.template], demand.relaxed).any(|(other, _)| other.key == rule.key)
+                spreads(&self.snapshot.templates[demand.template], demand.relaxed)
+                    .any(|(other, _)| other.key == rule.key)
             };
             let early = members.iter().filter(|member| counts_itself && is_bound(member)).copied().collect();
             let compared = if known.len() >= rule.min_domains { known } else { BTreeSet::new() };
             let test = Test::Spread { max_skew, compared, early };
-            sheet.drafts.push(Draft { scope, test, holders, members, counted: Counted::Templates(templates), guards: Vec::new() });
+            sheet.drafts.push(Draft {
+                scope,
+                test,
+                holders,
+                members,
+                counted: Counted::Templates(templates),
+                guards: Vec::new(),
+            });
         }
     }
 }
@@ -149,20 +172,37 @@ struct Domains(BTreeMap<Text, BTreeMap<Text, Vec<usize>>>);
 
 impl Domains {
     /// Those of eligible nodes, and those where some offering suits the pod's selectors, tolerations and size.
-    fn of(&mut self, snapshot: &Snapshot, brief: &Brief, places: &mut Places<'_>, template: &Template, rule: &Spread, eligible: &FixedBitSet) -> BTreeSet<Text> {
-        let mut filter = Filter { clauses: template.clauses.clone(), tolerations: Some(template.tolerations.clone()), minds_soft_taints: false };
+    fn of(
+        &mut self,
+        snapshot: &Snapshot,
+        brief: &Brief,
+        places: &mut Places<'_>,
+        template: &Template,
+        rule: &Spread,
+        eligible: &FixedBitSet,
+    ) -> BTreeSet<Text> {
+        let mut filter = Filter {
+            clauses: template.clauses.clone(),
+            tolerations: Some(template.tolerations.clone()),
+            minds_soft_taints: false,
+        };
         spread_keys(template, rule, &mut filter);
         let suited = places.passing(filter);
         let by_value = self.0.entry(rule.key.clone()).or_insert_with(|| {
             let mut by_value: BTreeMap<Text, Vec<usize>> = BTreeMap::new();
             for place in (0..places.len()).filter(|place| !brief.gone.contains_key(place)) {
-                places.label(place, &rule.key).into_iter().for_each(|value| by_value.entry(value.clone()).or_default().push(place));
+                places
+                    .label(place, &rule.key)
+                    .into_iter()
+                    .for_each(|value| by_value.entry(value.clone()).or_default().push(place));
             }
             by_value
         });
         let counts = |place: &usize| match place.checked_sub(snapshot.nodes.len()) {
             None => eligible[*place],
-            Some(offering) => suited[*place] && template.requests.fits_in(&snapshot.market.offerings[offering].fitting.room),
+            Some(offering) => {
+                suited[*place] && template.requests.fits_in(&snapshot.market.offerings[offering].fitting.room)
+            }
         };
         by_value.iter().filter(|(_, places)| places.iter().any(counts)).map(|(value, _)| value.clone()).collect()
     }
@@ -178,7 +218,8 @@ impl<'a> Sheet<'a> {
     }
 
     fn demands_of(&self, templates: &[TemplateId]) -> Vec<DemandId> {
-        let mut demands: Vec<_> = templates.iter().flat_map(|template| self.by_template[*template].0.iter().copied()).collect();
+        let mut demands: Vec<_> =
+            templates.iter().flat_map(|template| self.by_template[*template].0.iter().copied()).collect();
         demands.sort_unstable();
         demands
     }
@@ -188,15 +229,23 @@ impl<'a> Sheet<'a> {
     }
 
     fn gave_up(&self, demand: DemandId, preference: &Preference) -> bool {
-        self.template(demand).preferences.iter().take(self.demands[demand].relaxed.into()).any(|dropped| dropped == preference)
+        self.template(demand)
+            .preferences
+            .iter()
+            .take(self.demands[demand].relaxed.into())
+            .any(|dropped| dropped == preference)
     }
 
     fn ports(&mut self) {
         let mut users: BTreeMap<(i64, &Text), Vec<(TemplateId, &HostPort)>> = BTreeMap::new();
         for (id, template) in self.snapshot.templates.all().iter().enumerate() {
-            template.ports.iter().for_each(|port| users.entry((port.port, &port.protocol)).or_default().push((id, port)));
+            template
+                .ports
+                .iter()
+                .for_each(|port| users.entry((port.port, &port.protocol)).or_default().push((id, port)));
         }
-        let wanted: BTreeSet<&HostPort> = (0..self.demands.len()).flat_map(|demand| &self.template(demand).ports).collect();
+        let wanted: BTreeSet<&HostPort> =
+            (0..self.demands.len()).flat_map(|demand| &self.template(demand).ports).collect();
         for port in wanted {
             let those = |wanted: &dyn Fn(&HostPort) -> bool| {
                 let found = users[&(port.port, &port.protocol)].iter().filter(|(_, other)| wanted(other));
@@ -217,17 +266,30 @@ impl<'a> Sheet<'a> {
     fn anti_affinity(&mut self) {
         let mut required: BTreeMap<&PodTerm, Vec<TemplateId>> = BTreeMap::new();
         for (id, template) in self.snapshot.templates.all().iter().enumerate() {
-            template.anti_affinity.iter().collect::<BTreeSet<_>>().into_iter().for_each(|term| required.entry(term).or_default().push(id));
+            template
+                .anti_affinity
+                .iter()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .for_each(|term| required.entry(term).or_default().push(id));
         }
         for (term, holding) in required {
             let shunned = self.snapshot.templates.matching(&term.query);
             let members = self.demands_of(&shunned);
-            let (selves, others): (Vec<_>, Vec<_>) = holding.into_iter().partition(|template| shunned.binary_search(template).is_ok());
+            let (selves, others): (Vec<_>, Vec<_>) =
+                holding.into_iter().partition(|template| shunned.binary_search(template).is_ok());
             for (guards, most) in [(selves, 1), (others, 0)] {
                 let holders = self.demands_of(&guards);
                 if !guards.is_empty() && holders.len() + members.len() > 0 {
                     let (members, counted) = (members.clone(), Counted::Templates(shunned.clone()));
-                    self.drafts.push(Draft { scope: scope_of(&term.key), test: Test::Apart { most }, holders, members, counted, guards });
+                    self.drafts.push(Draft {
+                        scope: scope_of(&term.key),
+                        test: Test::Apart { most },
+                        holders,
+                        members,
+                        counted,
+                        guards,
+                    });
                 }
             }
         }
@@ -236,16 +298,28 @@ impl<'a> Sheet<'a> {
         for (id, demand) in self.demands.iter().enumerate() {
             for preference in active_preferences(self.template(id), demand.relaxed).collect::<BTreeSet<_>>() {
                 if let Preference::Apart(term) = preference {
-                    preferred.entry((term, self.snapshot.templates.matches(&term.query, demand.template))).or_default().push(id);
+                    preferred
+                        .entry((term, self.snapshot.templates.matches(&term.query, demand.template)))
+                        .or_default()
+                        .push(id);
                 }
             }
         }
         for ((term, counts_itself), holders) in preferred {
             let (shunned, scope) = (self.snapshot.templates.matching(&term.query), scope_of(&term.key));
-            let most = if counts_itself && scope == Scope::Node { self.third_of(&shunned) } else { counts_itself.into() };
+            let most =
+                if counts_itself && scope == Scope::Node { self.third_of(&shunned) } else { counts_itself.into() };
             let mut members = self.demands_of(&shunned);
-            members.retain(|member| holders.contains(member) || !self.gave_up(*member, &Preference::Apart(term.clone())));
-            self.drafts.push(Draft { scope, test: Test::Apart { most }, holders, members, counted: Counted::Templates(shunned), guards: Vec::new() });
+            members
+                .retain(|member| holders.contains(member) || !self.gave_up(*member, &Preference::Apart(term.clone())));
+            self.drafts.push(Draft {
+                scope,
+                test: Test::Apart { most },
+                holders,
+                members,
+                counted: Counted::Templates(shunned),
+                guards: Vec::new(),
+            });
         }
     }
 
@@ -253,20 +327,24 @@ impl<'a> Sheet<'a> {
     fn affinity(&mut self) {
         let mut holders: BTreeMap<(Vec<&PodTerm>, bool, bool), Vec<DemandId>> = BTreeMap::new();
         for (id, demand) in self.demands.iter().enumerate() {
-            let preferred = active_preferences(self.template(id), demand.relaxed).filter_map(|preference| match preference {
-                Preference::Near(term) => Some((vec![term], true)),
-                _ => None,
-            });
+            let preferred =
+                active_preferences(self.template(id), demand.relaxed).filter_map(|preference| match preference {
+                    Preference::Near(term) => Some((vec![term], true)),
+                    _ => None,
+                });
             let all: BTreeSet<_> = preferred.chain([(self.template(id).affinity.iter().collect(), false)]).collect();
             for (terms, is_soft) in all.into_iter().filter(|(terms, _)| !terms.is_empty()) {
-                let counts_itself = terms.iter().all(|term| self.snapshot.templates.matches(&term.query, demand.template));
+                let counts_itself =
+                    terms.iter().all(|term| self.snapshot.templates.matches(&term.query, demand.template));
                 holders.entry((terms, is_soft, counts_itself)).or_default().push(id);
             }
         }
         let needs: Vec<Need<'_>> = (holders.into_iter())
             .map(|((terms, is_soft, counts_itself), holders)| {
                 let mut partners = self.snapshot.templates.matching(&terms[0].query);
-                partners.retain(|template| terms.iter().all(|term| self.snapshot.templates.matches(&term.query, *template)));
+                partners.retain(|template| {
+                    terms.iter().all(|term| self.snapshot.templates.matches(&term.query, *template))
+                });
                 Need { members: self.demands_of(&partners), terms, is_soft, counts_itself, holders, partners }
             })
             .collect();
@@ -274,9 +352,16 @@ impl<'a> Sheet<'a> {
         for need in needs {
             let own_turn = need.holders.iter().map(|holder| arrival[*holder]).min().unwrap_or(0);
             // A partner that itself waits for this pod is no help.
-            let members: Vec<DemandId> = need.members.iter().copied().filter(|member| {
-                need.holders.contains(member) || arrival[*member] < own_turn || (need.is_soft && arrival[*member] == 0)
-            }).collect();
+            let members: Vec<DemandId> = need
+                .members
+                .iter()
+                .copied()
+                .filter(|member| {
+                    need.holders.contains(member)
+                        || arrival[*member] < own_turn
+                        || (need.is_soft && arrival[*member] == 0)
+                })
+                .collect();
             for key in need.terms.iter().map(|term| &term.key).collect::<BTreeSet<_>>() {
                 self.drafts.push(Draft {
                     scope: scope_of(key),
@@ -296,24 +381,35 @@ impl<'a> Sheet<'a> {
         const NEVER: usize = usize::MAX;
         let mut arrival = vec![0; self.demands.len()];
         needs.iter().flat_map(|need| &need.holders).for_each(|holder| arrival[*holder] = NEVER);
-        let present: BTreeSet<TemplateId> = (self.snapshot.pods.iter().filter(|pod| pod.phase == Phase::Bound).map(|pod| pod.template))
-            .chain(self.snapshot.daemon_sets.iter().map(|set| set.template))
-            .collect();
+        let present: BTreeSet<TemplateId> =
+            (self.snapshot.pods.iter().filter(|pod| pod.phase == Phase::Bound).map(|pod| pod.template))
+                .chain(self.snapshot.daemon_sets.iter().map(|set| set.template))
+                .collect();
         for turn in 1.. {
-            let others_waiting = |need: &Need<'_>| need.members.iter().any(|member| arrival[*member] == NEVER && !need.holders.contains(member));
+            let others_waiting = |need: &Need<'_>| {
+                need.members.iter().any(|member| arrival[*member] == NEVER && !need.holders.contains(member))
+            };
             let can_start = |need: &Need<'_>| {
-                need.counts_itself || need.members.iter().any(|member| arrival[*member] < turn) || need.partners.iter().any(|partner| present.contains(partner))
+                need.counts_itself
+                    || need.members.iter().any(|member| arrival[*member] < turn)
+                    || need.partners.iter().any(|partner| present.contains(partner))
             };
             let ready = |is_met: &dyn Fn(&Need<'_>) -> bool| {
-                let blocked: BTreeSet<DemandId> = needs.iter().filter(|need| !is_met(need)).flat_map(|need| need.holders.iter().copied()).collect();
-                (0..arrival.len()).filter(|demand| arrival[*demand] == NEVER && !blocked.contains(demand)).collect::<Vec<_>>()
+                let blocked: BTreeSet<DemandId> =
+                    needs.iter().filter(|need| !is_met(need)).flat_map(|need| need.holders.iter().copied()).collect();
+                (0..arrival.len())
+                    .filter(|demand| arrival[*demand] == NEVER && !blocked.contains(demand))
+                    .collect::<Vec<_>>()
             };
             let mut next = ready(&|need| !others_waiting(need));
             if next.is_empty() {
                 // A circle is broken at one of its members that has another way in.
                 let first = ready(&can_start);
                 let peers = needs.iter().find(|need| first.first().is_some_and(|demand| need.holders.contains(demand)));
-                next = first.into_iter().filter(|demand| peers.is_some_and(|need| need.holders.contains(demand))).collect();
+                next = first
+                    .into_iter()
+                    .filter(|demand| peers.is_some_and(|need| need.holders.contains(demand)))
+                    .collect();
             }
             if next.is_empty() {
                 break;
@@ -331,7 +427,9 @@ impl<'a> Sheet<'a> {
             }
         }
         for (claim, (needs, users)) in users {
-            let charges = dimensions.of_volume(needs).map(|(dimension, amount)| (Scope::Node, Test::Shared { dimension, amount }));
+            let charges = dimensions
+                .of_volume(needs)
+                .map(|(dimension, amount)| (Scope::Node, Test::Shared { dimension, amount }));
             let is_pinned = needs.bound && !needs.clauses.is_empty();
             let sharing = if needs.exclusive {
                 Some((Scope::Cluster, Test::Apart { most: 1 }))
@@ -342,7 +440,14 @@ impl<'a> Sheet<'a> {
             };
             for (scope, test) in charges.chain(sharing) {
                 let (holders, members) = (users.clone(), users.clone());
-                self.drafts.push(Draft { scope, test, holders, members, counted: Counted::UsersOf(claim.clone()), guards: Vec::new() });
+                self.drafts.push(Draft {
+                    scope,
+                    test,
+                    holders,
+                    members,
+                    counted: Counted::UsersOf(claim.clone()),
+                    guards: Vec::new(),
+                });
             }
         }
     }

@@ -62,7 +62,9 @@ impl Index {
         let mut index = Self::default();
         for (id, draft) in drafts.iter().enumerate() {
             match &draft.counted {
-                Counted::Templates(templates) => templates.iter().for_each(|template| index.counting.entry(*template).or_default().push(id)),
+                Counted::Templates(templates) => {
+                    templates.iter().for_each(|template| index.counting.entry(*template).or_default().push(id))
+                }
                 Counted::UsersOf(claim) => index.by_claim.entry(claim.clone()).or_default().push(id),
             }
             draft.guards.iter().for_each(|template| index.guarded.entry(*template).or_default().push(id));
@@ -80,7 +82,8 @@ impl Index {
 
     fn counting_pod(&self, snapshot: &Snapshot, pod: PodId) -> impl Iterator<Item = usize> {
         let pod = &snapshot.pods[pod];
-        self.counting(pod.template).chain(pod.volumes.iter().filter_map(|volume| self.by_claim.get(&volume.claim)).flatten().copied())
+        self.counting(pod.template)
+            .chain(pod.volumes.iter().filter_map(|volume| self.by_claim.get(&volume.claim)).flatten().copied())
     }
 }
 
@@ -94,7 +97,13 @@ struct Fixed {
 
 impl Rules {
     /// Rules that only pods which stay can decide are not kept: they narrow the demands' places instead.
-    pub fn new(snapshot: &Snapshot, brief: &Brief, demands: &mut [Demand], places: &mut Places<'_>, dimensions: &Dimensions) -> Self {
+    pub fn new(
+        snapshot: &Snapshot,
+        brief: &Brief,
+        demands: &mut [Demand],
+        places: &mut Places<'_>,
+        dimensions: &Dimensions,
+    ) -> Self {
         let mut drafts = Drafter { snapshot, brief, demands, places, dimensions }.drafts();
         let fixed = fixed_pods(snapshot, brief, demands, &drafts);
         let daemons: BTreeSet<TemplateId> = snapshot.daemon_sets.iter().map(|set| set.template).collect();
@@ -104,7 +113,14 @@ impl Rules {
                 *may_seed &= fixed.members.is_empty() && !fixed.has_terminating && !is_daemon_partner;
             }
         }
-        let mut rules = Self { on_nodes: Vec::new(), on_domains: Vec::new(), index: Index::default(), views: Vec::new(), cell_of: Vec::new(), samples: Vec::new() };
+        let mut rules = Self {
+            on_nodes: Vec::new(),
+            on_domains: Vec::new(),
+            index: Index::default(),
+            views: Vec::new(),
+            cell_of: Vec::new(),
+            samples: Vec::new(),
+        };
         let mut views = BTreeMap::new();
         for (draft, fixed) in drafts.into_iter().zip(fixed) {
             if draft.scope == Scope::Node {
@@ -116,7 +132,13 @@ impl Rules {
                 rules.views.push(View::new(places, scope));
                 rules.views.len() - 1
             });
-            rules.on_domains.extend(settle(snapshot, demands, draft, &fixed, &rules.views[view]).map(|(draft, start)| Across { draft, view, start }));
+            rules.on_domains.extend(
+                settle(snapshot, demands, draft, &fixed, &rules.views[view]).map(|(draft, start)| Across {
+                    draft,
+                    view,
+                    start,
+                }),
+            );
         }
         rules.index = Index::of(&rules.on_nodes);
         rules.divide_into_cells(places.len());
@@ -127,10 +149,12 @@ impl Rules {
         let used: BTreeSet<usize> = self.on_domains.iter().map(|rule| rule.view).collect();
         let mut cells: FxHashMap<Vec<Option<usize>>, usize> = FxHashMap::default();
         for place in 0..places {
-            let cell = *cells.entry(used.iter().map(|view| self.views[*view].domain_of[place]).collect()).or_insert_with(|| {
-                self.samples.push(place);
-                self.samples.len() - 1
-            });
+            let cell = *cells
+                .entry(used.iter().map(|view| self.views[*view].domain_of[place]).collect())
+                .or_insert_with(|| {
+                    self.samples.push(place);
+                    self.samples.len() - 1
+                });
             self.cell_of.push(cell);
         }
     }
@@ -148,16 +172,23 @@ impl Rules {
     }
 
     pub fn state(&self, problem: &mut Problem, class_of: &[ClassId]) {
-        let classes = |demands: &[DemandId]| demands.iter().map(|demand| class_of[*demand]).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>();
+        let classes = |demands: &[DemandId]| {
+            demands.iter().map(|demand| class_of[*demand]).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>()
+        };
         for draft in &self.on_nodes {
             let test = match draft.test {
                 Test::Apart { most } | Test::Spread { max_skew: most, .. } => NodeTest::AtMost(most),
                 Test::Near { may_seed } => NodeTest::Near { may_seed },
                 Test::Shared { dimension, amount } => NodeTest::Shared { dimension, amount },
             };
-            problem.node_rules.push(NodeRule { test, holders: classes(&draft.holders), members: classes(&draft.members) });
+            problem.node_rules.push(NodeRule {
+                test,
+                holders: classes(&draft.holders),
+                members: classes(&draft.members),
+            });
         }
-        let by_cell: Vec<Arc<[Option<usize>]>> = self.views.iter().map(|view| self.samples.iter().map(|place| view.domain_of[*place]).collect()).collect();
+        let by_cell: Vec<Arc<[Option<usize>]>> =
+            self.views.iter().map(|view| self.samples.iter().map(|place| view.domain_of[*place]).collect()).collect();
         for Across { draft, view, start } in &self.on_domains {
             let test = match &draft.test {
                 Test::Spread { max_skew, compared, early } => DomainTest::Spread {
@@ -170,7 +201,13 @@ impl Rules {
                 Test::Shared { .. } => continue,
             };
             let (holders, members) = (classes(&draft.holders), classes(&draft.members));
-            problem.domain_rules.push(DomainRule { test, holders, members, domain_of: by_cell[*view].clone(), start: start.clone() });
+            problem.domain_rules.push(DomainRule {
+                test,
+                holders,
+                members,
+                domain_of: by_cell[*view].clone(),
+                start: start.clone(),
+            });
         }
         problem.index_rules();
     }
@@ -184,7 +221,11 @@ impl Rules {
         let mut count = |rule: RuleId| *counts.entry(rule).or_insert(0) += 1;
         for &pod in pods {
             let rules = self.index.counting_pod(snapshot, pod);
-            rules.filter(|rule| snapshot.pods[pod].phase != Phase::Terminating || self.on_nodes[*rule].sees_terminating()).for_each(&mut count);
+            rules
+                .filter(|rule| {
+                    snapshot.pods[pod].phase != Phase::Terminating || self.on_nodes[*rule].sees_terminating()
+                })
+                .for_each(&mut count);
             barred.extend(self.index.guarded(snapshot.pods[pod].template));
         }
         for template in daemons {
@@ -204,10 +245,17 @@ impl Draft {
 
 impl View {
     fn new(places: &Places<'_>, scope: &Scope) -> Self {
-        let Scope::Key(key, eligible) = scope else { return Self { domain_of: vec![Some(0); places.len()], names: [(Text::default(), 0)].into() } };
+        let Scope::Key(key, eligible) = scope else {
+            return Self { domain_of: vec![Some(0); places.len()], names: [(Text::default(), 0)].into() };
+        };
         let values: BTreeSet<&Text> = (0..places.len()).filter_map(|place| places.label(place, key)).collect();
         let names: BTreeMap<Text, usize> = values.into_iter().cloned().zip(0..).collect();
-        let domain = |place| places.label(place, key).filter(|_| eligible.as_ref().is_none_or(|set| set[place])).map(|value| names[value]);
+        let domain = |place| {
+            places
+                .label(place, key)
+                .filter(|_| eligible.as_ref().is_none_or(|set| set[place]))
+                .map(|value| names[value])
+        };
         Self { domain_of: (0..places.len()).map(domain).collect(), names }
     }
 
@@ -223,9 +271,13 @@ impl View {
 fn placement_scope(snapshot: &Snapshot, demands: &[Demand], draft: &Draft) -> Scope {
     let Scope::Key(key, Some(eligible)) = &draft.scope else { return draft.scope.clone() };
     let stays_inside = |demand: &Demand| {
-        demand.admitted.is_subset(eligible) && demand.pods.iter().filter_map(|pod| snapshot.pods[*pod].node).all(|node| eligible[node])
+        demand.admitted.is_subset(eligible)
+            && demand.pods.iter().filter_map(|pod| snapshot.pods[*pod].node).all(|node| eligible[node])
     };
-    Scope::Key(key.clone(), Some(eligible.clone()).filter(|_| !draft.members.iter().all(|member| stays_inside(&demands[*member]))))
+    Scope::Key(
+        key.clone(),
+        Some(eligible.clone()).filter(|_| !draft.members.iter().all(|member| stays_inside(&demands[*member]))),
+    )
 }
 
 fn fixed_pods(snapshot: &Snapshot, brief: &Brief, demands: &[Demand], drafts: &[Draft]) -> Vec<Fixed> {
@@ -239,7 +291,8 @@ fn fixed_pods(snapshot: &Snapshot, brief: &Brief, demands: &[Demand], drafts: &[
     let pods = staying.flat_map(|(id, node)| node.pods.iter().chain(&node.pending_daemons).map(move |pod| (*pod, id)));
     for (pod, node) in pods.chain(brief.seated.iter().copied()).filter(|(pod, _)| !is_placed[*pod]) {
         // Pods that end with their node cannot be partners if the node may be removed.
-        let may_vanish = snapshot.pods[pod].node == Some(node) && brief.choices.get(&node).is_some_and(|choices| choices.removal.is_some());
+        let may_vanish = snapshot.pods[pod].node == Some(node)
+            && brief.choices.get(&node).is_some_and(|choices| choices.removal.is_some());
         for id in index.counting_pod(snapshot, pod) {
             let is_gone = (snapshot.pods[pod].phase == Phase::Terminating && !drafts[id].sees_terminating())
                 || (may_vanish && matches!(drafts[id].test, Test::Near { .. }));
@@ -251,7 +304,13 @@ fn fixed_pods(snapshot: &Snapshot, brief: &Brief, demands: &[Demand], drafts: &[
 }
 
 /// Applies what the fixed pods and the DaemonSets decide. Returns the rule with its starting counts if anything is left of it.
-fn settle(snapshot: &Snapshot, demands: &mut [Demand], draft: Draft, fixed: &Fixed, view: &View) -> Option<(Draft, Vec<u32>)> {
+fn settle(
+    snapshot: &Snapshot,
+    demands: &mut [Demand],
+    draft: Draft,
+    fixed: &Fixed,
+    view: &View,
+) -> Option<(Draft, Vec<u32>)> {
     let mut start = vec![0; view.names.len()];
     let counts = |node: &&NodeId| !matches!(&draft.scope, Scope::Key(_, Some(eligible)) if !eligible[**node]);
     fixed.members.iter().filter(counts).filter_map(|node| view.domain_of[*node]).for_each(|domain| start[domain] += 1);
@@ -269,13 +328,17 @@ fn settle(snapshot: &Snapshot, demands: &mut [Demand], draft: Draft, fixed: &Fix
         Test::Apart { .. } => {
             let guarded = view.reached(fixed.guards.iter().copied().chain(with_guard.ones()));
             let taken = view.reached(fixed.members.iter().copied().chain(with_member.ones()));
-            for (whom, closed) in [(&draft.members, guarded), (&draft.holders, taken)].iter().filter(|(_, closed)| closed.contains(&true)) {
+            for (whom, closed) in
+                [(&draft.members, guarded), (&draft.holders, taken)].iter().filter(|(_, closed)| closed.contains(&true))
+            {
                 keep(whom, &|place| view.domain_of[place].is_none_or(|domain| !closed[domain]));
             }
             draft.holders.is_empty() || draft.members.is_empty()
         }
         Test::Near { .. } if draft.members.is_empty() || !with_member.is_clear() => {
-            keep(&draft.holders, &|place| with_member.contains(place) || view.domain_of[place].is_some_and(|domain| start[domain] > 0));
+            keep(&draft.holders, &|place| {
+                with_member.contains(place) || view.domain_of[place].is_some_and(|domain| start[domain] > 0)
+            });
             true
         }
         _ => false,
@@ -285,10 +348,20 @@ fn settle(snapshot: &Snapshot, demands: &mut [Demand], draft: Draft, fixed: &Fix
 
 /// The places where a DaemonSet pod of one of these templates is still to come.
 fn places_running(snapshot: &Snapshot, templates: &[TemplateId]) -> FixedBitSet {
-    let sets: Vec<usize> = (0..snapshot.daemon_sets.len()).filter(|set| templates.contains(&snapshot.daemon_sets[*set].template)).collect();
+    let sets: Vec<usize> = (0..snapshot.daemon_sets.len())
+        .filter(|set| templates.contains(&snapshot.daemon_sets[*set].template))
+        .collect();
     if sets.is_empty() {
         return FixedBitSet::new();
     }
-    let coming = snapshot.nodes.iter().map(|node| &node.unborn_daemons).chain(snapshot.market.offerings.iter().map(|offering| &offering.fitting.daemon_sets));
-    coming.enumerate().filter(|(_, coming)| coming.iter().any(|set| sets.contains(set))).map(|(place, _)| place).collect()
+    let coming = snapshot
+        .nodes
+        .iter()
+        .map(|node| &node.unborn_daemons)
+        .chain(snapshot.market.offerings.iter().map(|offering| &offering.fitting.daemon_sets));
+    coming
+        .enumerate()
+        .filter(|(_, coming)| coming.iter().any(|set| sets.contains(set)))
+        .map(|(place, _)| place)
+        .collect()
 }

@@ -1,0 +1,160 @@
+//! The AWS side: the catalog, what selectors resolve to, launch templates, instances and interruption messages.
+
+mod catalog;
+mod fleet;
+mod images;
+mod profile;
+mod queue;
+mod selectors;
+mod template;
+mod user_data;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
+use aws_sdk_ec2::types::{Filter, ResourceType, Tag, TagSpecification};
+pub use catalog::Priced;
+pub use fleet::{CLUSTER_UID_TAG, Choice, Instance, LaunchOrder, instance_id};
+pub use queue::Notice;
+pub use selectors::Resolved;
+pub use template::TemplateSpec;
+pub use user_data::{Bootstrap, NodeSetup};
+
+use crate::api::{Labels, Text, names};
+
+#[derive(Clone)]
+pub struct Aws {
+    pub region: String,
+    ec2: aws_sdk_ec2::Client,
+    eks: aws_sdk_eks::Client,
+    iam: aws_sdk_iam::Client,
+    pricing: aws_sdk_pricing::Client,
+    sqs: aws_sdk_sqs::Client,
+    ssm: aws_sdk_ssm::Client,
+}
+
+/// A call that failed after the SDK's own retries.
+#[derive(Debug, thiserror::Error)]
+#[error("{call} failed: {detail}")]
+pub struct AwsError {
+    call: &'static str,
+    pub code: String,
+    detail: String,
+    /// AWS said no, and would say so again. Otherwise the call may even have taken effect.
+    pub is_final: bool,
+}
+
+/// For `map_err`: names the call as an IAM policy would.
+fn failed<E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static>(
+    call: &'static str,
+) -> impl FnOnce(SdkError<E>) -> AwsError {
+    move |error| {
+        let code = error.code().unwrap_or_default().to_owned();
+        let is_refusal = error
+            .raw_response()
+            .is_some_and(|reply| reply.status().is_client_error() && reply.status().as_u16() != 429);
+        let is_throttle = code.contains("Throttl") || code == "RequestLimitExceeded";
+        let is_denial = code.contains("Unauthorized") || code.contains("AccessDenied");
+        let detail = match error.message() {
+            Some(message) => format!(
+                "{code}: {message}{}",
+                if is_denial { "; cronjob/iam-policy.json has the permissions that dovetail needs" } else { "" }
+            ),
+            None if !code.is_empty() => code.clone(),
+            None => anyhow::Error::from(error).root_cause().to_string(),
+        };
+        AwsError { call, code, detail, is_final: is_refusal && !is_throttle }
+    }
+}
+
+/// What EKS knows of a cluster.
+#[derive(Clone, Debug, Default)]
+pub struct EksCluster {
+    pub endpoint: Option<String>,
+    pub certificate: Option<String>,
+    pub service_cidr: Option<String>,
+    pub version: Option<String>,
+}
+
+impl Aws {
+    pub async fn connect() -> anyhow::Result<Self> {
+        let timeouts = TimeoutConfig::builder()
+            .connect_timeout(Duration::from_secs(5))
+            .operation_attempt_timeout(Duration::from_mins(1));
+        let config: SdkConfig =
+            aws_config::defaults(BehaviorVersion::latest()).timeout_config(timeouts.build()).load().await;
+        let region = config
+            .region()
+            .map(ToString::to_string)
+            .ok_or_else(|| anyhow::anyhow!("no AWS region is set; set AWS_REGION"))?;
+        let pricing =
+            aws_sdk_pricing::config::Builder::from(&config).region(Region::new(pricing_region(&region))).build();
+        Ok(Self {
+            region,
+            ec2: aws_sdk_ec2::Client::new(&config),
+            eks: aws_sdk_eks::Client::new(&config),
+            iam: aws_sdk_iam::Client::new(&config),
+            pricing: aws_sdk_pricing::Client::from_conf(pricing),
+            sqs: aws_sdk_sqs::Client::new(&config),
+            ssm: aws_sdk_ssm::Client::new(&config),
+        })
+    }
+
+    pub async fn describe_cluster(&self, name: &str) -> Result<EksCluster, AwsError> {
+        let reply = self.eks.describe_cluster().name(name).send().await.map_err(failed("eks:DescribeCluster"))?;
+        Ok(reply.cluster.map_or_else(EksCluster::default, |cluster| EksCluster {
+            endpoint: cluster.endpoint,
+            certificate: cluster.certificate_authority.and_then(|authority| authority.data),
+            service_cidr: cluster
+                .kubernetes_network_config
+                .and_then(|network| network.service_ipv4_cidr.or(network.service_ipv6_cidr)),
+            version: cluster.version,
+        }))
+    }
+}
+
+/// The Pricing API is served in only a few regions.
+fn pricing_region(region: &str) -> &'static str {
+    match region.split('-').next() {
+        Some("ap") => "ap-south-1",
+        Some("eu") => "eu-central-1",
+        Some("cn") => "cn-northwest-1",
+        _ => "us-east-1",
+    }
+}
+
+fn filter(name: impl Into<String>, values: impl IntoIterator<Item = impl ToString>) -> Filter {
+    Filter::builder().name(name).set_values(Some(values.into_iter().map(|value| value.to_string()).collect())).build()
+}
+
+/// The tags that mark a resource as this cluster's.
+pub fn cluster_tags(cluster: &str) -> Labels {
+    [
+        (format!("kubernetes.io/cluster/{cluster}").into(), "owned".into()),
+        ("eks:eks-cluster-name".into(), cluster.into()),
+    ]
+    .into()
+}
+
+/// A class's own tags cannot override those by which instances are found.
+pub fn pool_tags(cluster: &str, pool: &Text, class: &crate::api::NodeClass) -> Labels {
+    let mut tags = class.spec.tags.clone();
+    tags.extend(cluster_tags(cluster));
+    tags.extend([(names::NODE_POOL.into(), pool.clone()), (names::NODE_CLASS.into(), class.metadata.name.clone())]);
+    tags
+}
+
+fn ec2_tags(tags: &Labels) -> Option<Vec<Tag>> {
+    Some(tags.iter().map(|(key, value)| Tag::builder().key(key.as_str()).value(value.as_str()).build()).collect())
+}
+
+fn tagging(resource: ResourceType, tags: &Labels) -> TagSpecification {
+    TagSpecification::builder().resource_type(resource).set_tags(ec2_tags(tags)).build()
+}
+
+fn tag_map(tags: &[Tag]) -> BTreeMap<Text, Text> {
+    tags.iter().filter_map(|tag| Some((tag.key()?.into(), tag.value()?.into()))).collect()
+}

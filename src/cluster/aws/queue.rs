@@ -1,0 +1,132 @@
+//! Spot interruptions and health events, from SQS.
+
+use serde_json::Value;
+
+use super::{Aws, AwsError, failed};
+use crate::api::Text;
+
+/// What a message says of an instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// EC2 takes it back in two minutes.
+    Reclaimed,
+    Stopped,
+    /// It must go, but there is time.
+    Maintenance,
+    /// Worth an Event, no more.
+    AtRisk,
+}
+
+pub struct Message {
+    receipt: String,
+    /// Empty if the message is of no concern, or cannot be read.
+    pub notices: Vec<(Text, Notice)>,
+}
+
+fn notices(body: &str) -> Option<Vec<(Text, Notice)>> {
+    let event: Value = serde_json::from_str(body).ok()?;
+    let detail = &event["detail"];
+    let notice = match (event["source"].as_str()?, event["detail-type"].as_str()?) {
+        (
+            "aws.ec2",
+            "EC2 Spot Instance Interruption Warning" | "EC2 Capacity Reservation Instance Interruption Warning",
+        ) => Notice::Reclaimed,
+        ("aws.ec2", "EC2 Instance Rebalance Recommendation") => Notice::AtRisk,
+        ("aws.ec2", "EC2 Instance State-change Notification")
+            if ["stopping", "stopped", "shutting-down", "terminated"].contains(&detail["state"].as_str()?) =>
+        {
+            Notice::Stopped
+        }
+        ("aws.health", "AWS Health Event")
+            if detail["service"] == "EC2" && detail["eventTypeCategory"] == "scheduledChange" =>
+        {
+            let entities =
+                detail["affectedEntities"].as_array()?.iter().filter_map(|entity| entity["entityValue"].as_str());
+            return Some(entities.map(|id| (id.into(), Notice::Maintenance)).collect());
+        }
+        _ => return None,
+    };
+    Some(vec![(detail["instance-id"].as_str()?.into(), notice)])
+}
+
+impl Aws {
+    pub async fn queue_url(&self, name: &str) -> Result<String, AwsError> {
+        Ok(self
+            .sqs
+            .get_queue_url()
+            .queue_name(name)
+            .send()
+            .await
+            .map_err(failed("sqs:GetQueueUrl"))?
+            .queue_url
+            .unwrap_or_default())
+    }
+
+    /// Waits a second: without any wait, SQS asks only some of its servers and may miss a message.
+    pub async fn receive(&self, url: &str) -> Result<Vec<Message>, AwsError> {
+        let request = self
+            .sqs
+            .receive_message()
+            .queue_url(url)
+            .max_number_of_messages(10)
+            .wait_time_seconds(1)
+            .visibility_timeout(20);
+        let messages = request.send().await.map_err(failed("sqs:ReceiveMessage"))?.messages.unwrap_or_default();
+        let read = |message: aws_sdk_sqs::types::Message| {
+            Some(Message {
+                notices: message.body().and_then(notices).unwrap_or_default(),
+                receipt: message.receipt_handle?,
+            })
+        };
+        Ok(messages.into_iter().filter_map(read).collect())
+    }
+
+    pub async fn acknowledge(&self, url: &str, message: &Message) -> Result<(), AwsError> {
+        self.sqs
+            .delete_message()
+            .queue_url(url)
+            .receipt_handle(&message.receipt)
+            .send()
+            .await
+            .map(drop)
+            .map_err(failed("sqs:DeleteMessage"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_kind_of_message_gives_its_notice() {
+        let health = json!({"service": "EC2", "eventTypeCategory": "scheduledChange", "affectedEntities": [{"entityValue": "i-1"}]});
+        for (source, kind, detail, expected) in [
+            (
+                "aws.ec2",
+                "EC2 Spot Instance Interruption Warning",
+                json!({"instance-id": "i-1"}),
+                Some(Notice::Reclaimed),
+            ),
+            ("aws.ec2", "EC2 Instance Rebalance Recommendation", json!({"instance-id": "i-1"}), Some(Notice::AtRisk)),
+            (
+                "aws.ec2",
+                "EC2 Instance State-change Notification",
+                json!({"instance-id": "i-1", "state": "stopped"}),
+                Some(Notice::Stopped),
+            ),
+            (
+                "aws.ec2",
+                "EC2 Instance State-change Notification",
+                json!({"instance-id": "i-1", "state": "running"}),
+                None,
+            ),
+            ("aws.health", "AWS Health Event", health, Some(Notice::Maintenance)),
+            ("someone.else", "EC2 Spot Instance Interruption Warning", json!({"instance-id": "i-1"}), None),
+        ] {
+            let body = json!({"source": source, "detail-type": kind, "detail": detail}).to_string();
+            assert_eq!(notices(&body), expected.map(|notice| vec![("i-1".into(), notice)]), "{body}");
+        }
+    }
+}

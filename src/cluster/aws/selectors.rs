@@ -1,0 +1,193 @@
+//! What an EC2NodeClass's selectors find: subnets, security groups, images and capacity reservations.
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use aws_sdk_ec2::types::Filter;
+
+use super::{Aws, failed, filter, tag_map};
+use crate::api::{
+    NodeClass, NodeClassStatus, ReservationStatus, SecurityGroupStatus, SelectorTerm, SubnetStatus, Text,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Resolved {
+    /// Without conditions.
+    pub status: NodeClassStatus,
+    /// By subnet.
+    pub free_addresses: BTreeMap<Text, i64>,
+    /// By capacity reservation.
+    pub free_instances: BTreeMap<Text, u32>,
+    pub warnings: Vec<String>,
+}
+
+impl Resolved {
+    /// The zone's subnet with the most free addresses, less those that a node will take.
+    pub fn take_subnet(&mut self, zone: &str, addresses: i64) -> Option<Text> {
+        let in_zone = self.status.subnets.iter().filter(|subnet| subnet.zone == zone);
+        let id = in_zone.max_by_key(|subnet| self.free_addresses.get(&subnet.id))?.id.clone();
+        *self.free_addresses.entry(id.clone()).or_default() -= addresses;
+        Some(id)
+    }
+}
+
+/// A term with nothing in it would match everything in the account.
+pub(super) fn filters(term: &SelectorTerm, id_filter: &str, name_filter: &str) -> anyhow::Result<Option<Vec<Filter>>> {
+    let tags = term.tags.iter().map(|(key, value)| {
+        if *value == "*" { filter("tag-key", [key]) } else { filter(format!("tag:{key}"), [value]) }
+    });
+    let named = [(id_filter, &term.id), (name_filter, &term.name)].into_iter().filter(|(_, value)| !value.is_empty());
+    let all: Vec<Filter> = tags.chain(named.map(|(name, value)| filter(name, [value]))).collect();
+    ensure!(!all.is_empty(), "a selector term has no id, name or tags");
+    Ok(Some(all))
+}
+
+impl Aws {
+    /// Only reads. `version` is that of Kubernetes, such as `1.33`.
+    pub async fn resolve(&self, class: &NodeClass, version: &str) -> anyhow::Result<Resolved> {
+        let mut resolved = Resolved::default();
+        let (subnets, groups, images) =
+            tokio::join!(self.subnets(class), self.security_groups(class), self.images(class, version));
+        for (subnet, free) in subnets? {
+            resolved.free_addresses.insert(subnet.id.clone(), free);
+            resolved.status.subnets.push(subnet);
+        }
+        (resolved.status.security_groups, resolved.status.amis) = (groups?, images?);
+        ensure!(!resolved.status.subnets.is_empty(), "its subnetSelectorTerms match no subnet");
+        ensure!(!resolved.status.security_groups.is_empty(), "its securityGroupSelectorTerms match no security group");
+        ensure!(!resolved.status.amis.is_empty(), "its amiSelectorTerms match no image for Kubernetes {version}");
+        ensure!(
+            class.spec.role.is_empty() != class.spec.instance_profile.is_empty(),
+            "it needs exactly one of role and instanceProfile"
+        );
+        if !class.spec.capacity_reservation_selector_terms.is_empty() {
+            self.reservations(class, &mut resolved).await?;
+        }
+        Ok(resolved)
+    }
+
+    async fn subnets(&self, class: &NodeClass) -> anyhow::Result<Vec<(SubnetStatus, i64)>> {
+        let mut found = BTreeMap::new();
+        for term in &class.spec.subnet_selector_terms {
+            let mut subnets = self
+                .ec2
+                .describe_subnets()
+                .set_filters(filters(term, "subnet-id", "tag:Name")?)
+                .into_paginator()
+                .items()
+                .send();
+            while let Some(subnet) = subnets.try_next().await.map_err(failed("ec2:DescribeSubnets"))? {
+                let [id, zone, zone_id] =
+                    [subnet.subnet_id(), subnet.availability_zone(), subnet.availability_zone_id()].map(text);
+                found.insert(
+                    id.clone(),
+                    (SubnetStatus { id, zone, zone_id }, subnet.available_ip_address_count().unwrap_or(0).into()),
+                );
+            }
+        }
+        Ok(found.into_values().collect())
+    }
+
+    async fn security_groups(&self, class: &NodeClass) -> anyhow::Result<Vec<SecurityGroupStatus>> {
+        let mut found = BTreeMap::new();
+        for term in &class.spec.security_group_selector_terms {
+            let mut groups = self
+                .ec2
+                .describe_security_groups()
+                .set_filters(filters(term, "group-id", "group-name")?)
+                .into_paginator()
+                .items()
+                .send();
+            while let Some(group) = groups.try_next().await.map_err(failed("ec2:DescribeSecurityGroups"))? {
+                found.insert(text(group.group_id()), text(group.group_name()));
+            }
+        }
+        Ok(found.into_iter().map(|(id, name)| SecurityGroupStatus { id, name }).collect())
+    }
+
+    async fn reservations(&self, class: &NodeClass, resolved: &mut Resolved) -> anyhow::Result<()> {
+        let mut active = self
+            .ec2
+            .describe_capacity_reservations()
+            .filters(filter("state", ["active"]))
+            .into_paginator()
+            .items()
+            .send();
+        while let Some(found) = active.try_next().await.map_err(failed("ec2:DescribeCapacityReservations"))? {
+            let status = ReservationStatus {
+                id: text(found.capacity_reservation_id()),
+                availability_zone: text(found.availability_zone()),
+                instance_type: text(found.instance_type()),
+                instance_match_criteria: text(found.instance_match_criteria().map(|criteria| criteria.as_str())),
+                owner_id: text(found.owner_id()),
+            };
+            if !class
+                .spec
+                .capacity_reservation_selector_terms
+                .iter()
+                .any(|term| selects(term, &status, &tag_map(found.tags())))
+            {
+                continue;
+            }
+            if found.reservation_type().is_some_and(|kind| kind.as_str() != "default")
+                || found.interruptible() == Some(true)
+            {
+                resolved.warnings.push(format!(
+                    "capacity reservation {} is not used: capacity blocks and interruptible ones are not honoured",
+                    status.id
+                ));
+                continue;
+            }
+            resolved
+                .free_instances
+                .insert(status.id.clone(), found.available_instance_count().unwrap_or(0).max(0).unsigned_abs());
+            resolved.status.capacity_reservations.push(status);
+        }
+        resolved.status.capacity_reservations.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(())
+    }
+}
+
+pub(super) fn text(value: Option<&str>) -> Text {
+    value.unwrap_or_default().into()
+}
+
+fn selects(term: &SelectorTerm, reservation: &ReservationStatus, tags: &BTreeMap<Text, Text>) -> bool {
+    let fields = [
+        (&term.id, &reservation.id),
+        (&term.owner_id, &reservation.owner_id),
+        (&term.instance_match_criteria, &reservation.instance_match_criteria),
+    ];
+    *term != SelectorTerm::default()
+        && fields.into_iter().all(|(wanted, actual)| wanted.is_empty() || wanted == actual)
+        && term.tags.iter().all(|(key, wanted)| tags.get(key).is_some_and(|actual| *wanted == "*" || actual == wanted))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn launches_spread_over_a_zones_subnets_by_free_addresses() {
+        let subnet = |id: &str, zone: &str| SubnetStatus { id: id.into(), zone: zone.into(), zone_id: Text::default() };
+        let mut resolved = Resolved::default();
+        resolved.status.subnets = vec![subnet("roomy", "a"), subnet("tight", "a"), subnet("elsewhere", "b")];
+        resolved.free_addresses = [("roomy".into(), 100), ("tight".into(), 50), ("elsewhere".into(), 999)].into();
+        assert_eq!([40; 3].map(|addresses| resolved.take_subnet("a", addresses).unwrap()), ["roomy", "roomy", "tight"]);
+        assert_eq!(resolved.take_subnet("c", 1), None);
+    }
+
+    #[test]
+    fn a_reservation_must_match_every_field_of_a_term() {
+        let reservation = ReservationStatus { id: "cr-1".into(), owner_id: "1".into(), ..ReservationStatus::default() };
+        let tags = [("team".into(), "web".into())].into();
+        for (term, expected) in [
+            (r#"{"id": "cr-1"}"#, true),
+            (r#"{"tags": {"team": "*"}, "ownerID": "1"}"#, true),
+            (r#"{"tags": {"team": "web"}, "ownerID": "2"}"#, false),
+            ("{}", false),
+        ] {
+            assert_eq!(selects(&serde_json::from_str(term).unwrap(), &reservation, &tags), expected, "{term}");
+        }
+    }
+}

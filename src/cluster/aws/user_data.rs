@@ -1,0 +1,289 @@
+//! User data for each image family, merged with the user's own. Every value goes in through a serialiser or a quote.
+
+use anyhow::{Context, ensure};
+use mail_parser::{MessageParser, MimeHeaders};
+use serde_json::{Map, Value, json};
+
+use crate::api::{Int, Kubelet, Labels, Taint, Text};
+use crate::snapshot::{Family, digest};
+
+const MOST_BYTES: usize = 16 << 10;
+const NODE_CONFIG: &str = "application/node.eks.aws";
+const SCRIPT: &str = "text/x-shellscript; charset=\"us-ascii\"";
+
+/// How a node finds its cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Bootstrap {
+    pub name: String,
+    pub endpoint: String,
+    /// In base64.
+    pub certificate: String,
+    pub service_cidr: Option<String>,
+    pub dns: Option<String>,
+    /// Of Kubernetes, such as `1.33`.
+    pub version: String,
+}
+
+pub struct NodeSetup<'a> {
+    pub cluster: &'a Bootstrap,
+    pub family: Family,
+    pub kubelet: &'a Kubelet,
+    pub max_pods: i64,
+    pub labels: Labels,
+    pub taints: Vec<Taint>,
+    pub raid0: bool,
+    pub own: &'a str,
+}
+
+impl NodeSetup<'_> {
+    pub fn render(&self) -> anyhow::Result<String> {
+        let rendered = match self.family {
+            Family::Al2023 => multipart(self.own_parts(), (NODE_CONFIG.into(), self.node_config()?)),
+            Family::Al2 => multipart(self.own_parts(), (SCRIPT.into(), self.bootstrap_script())),
+            Family::Bottlerocket => self.settings()?,
+            Family::Custom | Family::Windows => self.own.into(),
+        };
+        ensure!(
+            rendered.len() <= MOST_BYTES,
+            "its user data comes to {} bytes, and EC2 takes {MOST_BYTES}",
+            rendered.len()
+        );
+        Ok(rendered)
+    }
+
+    fn kubelet_config(&self) -> Map<String, Value> {
+        let mut kubelet = Kubelet { max_pods: Some(Int(self.max_pods)), ..self.kubelet.clone() };
+        if kubelet.cluster_dns.is_empty() {
+            kubelet.cluster_dns.extend(self.cluster.dns.as_deref().map(Text::from));
+        }
+        if let Value::Object(fields) = json!(kubelet) { fields } else { Map::new() }
+    }
+
+    fn label_list(&self) -> String {
+        self.labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    }
+
+    /// Content types and bodies.
+    fn own_parts(&self) -> Vec<(String, String)> {
+        let own = self.own.trim_start();
+        let is_mime = ["mime-version:", "content-type:"]
+            .iter()
+            .any(|header| own.get(..header.len()).is_some_and(|start| start.eq_ignore_ascii_case(header)));
+        if let Some(message) = MessageParser::default().parse(own).filter(|_| is_mime) {
+            let leaves = message.parts.iter().filter(|part| !part.is_multipart());
+            let content_type = |part: &mail_parser::MessagePart<'_>| {
+                part.content_type().map(|kind| format!("{}/{}", kind.ctype(), kind.subtype().unwrap_or("plain")))
+            };
+            return leaves
+                .map(|part| {
+                    (content_type(part).unwrap_or(SCRIPT.into()), String::from_utf8_lossy(part.contents()).into_owned())
+                })
+                .collect();
+        }
+        let is_config = self.family == Family::Al2023
+            && !own.starts_with("#!")
+            && crate::input::yaml_value(own).is_some_and(|value| value.is_object());
+        let content_type = if own.starts_with("#cloud-config") {
+            "text/cloud-config"
+        } else if is_config {
+            NODE_CONFIG
+        } else {
+            SCRIPT
+        };
+        (!own.is_empty()).then(|| (content_type.into(), own.into())).into_iter().collect()
+    }
+
+    fn node_config(&self) -> anyhow::Result<String> {
+        let Bootstrap { name, endpoint, certificate, service_cidr, .. } = self.cluster;
+        let cidr = service_cidr
+            .as_ref()
+            .context("AL2023 needs the cluster's service CIDR, which comes from eks:DescribeCluster")?;
+        let mut config = self.kubelet_config();
+        config.insert("registerWithTaints".into(), json!(self.taints));
+        let mut spec = json!({
+            "cluster": {"name": name, "apiServerEndpoint": endpoint, "certificateAuthority": certificate, "cidr": cidr},
+            "kubelet": {"config": config, "flags": [format!("--node-labels=\"{}\"", self.label_list())]},
+        });
+        if self.raid0 {
+            spec["instance"] = json!({"localStorage": {"strategy": "RAID0"}});
+        }
+        Ok(serde_saphyr::to_string(
+            &json!({"apiVersion": "node.eks.aws/v1alpha1", "kind": "NodeConfig", "spec": spec}),
+        )?)
+    }
+
+    fn bootstrap_script(&self) -> String {
+        let taints: Vec<String> =
+            self.taints.iter().map(|taint| format!("{}={}:{}", taint.key, taint.value, taint.effect)).collect();
+        let mut flags = vec![
+            format!("--node-labels={}", self.label_list()),
+            format!("--register-with-taints={}", taints.join(",")),
+        ];
+        let mut config = self.kubelet_config();
+        let dns = config.remove("clusterDNS").and_then(|addresses| Some(plain(addresses.get(0)?)));
+        for (field, value) in config {
+            let joint = if field == "evictionHard" || field == "evictionSoft" { "<" } else { "=" };
+            let value = match &value {
+                Value::Object(entries) => entries
+                    .iter()
+                    .map(|(key, value)| format!("{key}{joint}{}", plain(value)))
+                    .collect::<Vec<_>>()
+                    .join(","),
+                other => plain(other),
+            };
+            flags.push(format!("--{}={value}", kebab(&field).trim_end_matches("-percent")));
+        }
+        let Bootstrap { name, endpoint, certificate, service_cidr, .. } = self.cluster;
+        let options = [
+            ("--apiserver-endpoint", Some(endpoint.clone())),
+            ("--b64-cluster-ca", Some(certificate.clone())),
+            ("--dns-cluster-ip", dns),
+            ("--use-max-pods", Some("false".into())),
+            ("--ip-family", service_cidr.as_ref().filter(|cidr| cidr.contains(':')).map(|_| "ipv6".into())),
+            ("--local-disks", self.raid0.then(|| "raid0".into())),
+            ("--kubelet-extra-args", Some(flags.join(" "))),
+        ];
+        let options: String = options
+            .into_iter()
+            .filter_map(|(option, value)| Some(format!(" \\\n  {option} {}", quoted(&value?))))
+            .collect();
+        format!("#!/bin/bash -xe\n/etc/eks/bootstrap.sh {}{options}\n", quoted(name))
+    }
+
+    fn settings(&self) -> anyhow::Result<String> {
+        let own: toml::Table = toml::from_str(self.own).context("its userData is not TOML, as Bottlerocket needs")?;
+        let mut kubernetes = json!({
+            "cluster-name": self.cluster.name,
+            "api-server": self.cluster.endpoint,
+            "cluster-certificate": self.cluster.certificate,
+            "node-labels": self.labels,
+        });
+        for (field, value) in self.kubelet_config() {
+            let (key, value) = match field.as_str() {
+                "clusterDNS" => ("cluster-dns-ip".into(), value[0].clone()),
+                "cpuCFSQuota" => ("cpu-cfs-quota-enforced".into(), value),
+                "podsPerCore" => continue,
+                _ if field.starts_with("imageGC") => (kebab(&field), plain(&value).into()),
+                _ => (kebab(&field), value),
+            };
+            kubernetes[key] = value;
+        }
+        let mut settings = json!({"settings": {"kubernetes": kubernetes}});
+        if self.raid0 {
+            let commands = [["apiclient", "ephemeral-storage", "init"].to_vec(), BIND_STORAGE.to_vec()];
+            settings["settings"]["bootstrap-commands"]["000-mount-instance-storage"] =
+                json!({"commands": commands, "mode": "always", "essential": true});
+        }
+        let mut merged = json!(own);
+        merge(&mut merged, settings);
+        let mut taints: std::collections::BTreeMap<&Text, Vec<String>> = std::collections::BTreeMap::new();
+        self.taints
+            .iter()
+            .for_each(|taint| taints.entry(&taint.key).or_default().push(format!("{}:{}", taint.value, taint.effect)));
+        merged["settings"]["kubernetes"]["node-taints"] = json!(taints);
+        Ok(toml::to_string(&merged)?)
+    }
+}
+
+/// Releases before 1.46 need the folders named, and later ones accept them.
+const BIND_STORAGE: [&str; 7] =
+    ["apiclient", "ephemeral-storage", "bind", "--dirs", "/var/lib/containerd", "/var/lib/kubelet", "/var/log/pods"];
+
+fn merge(base: &mut Value, winner: Value) {
+    match (base, winner) {
+        (Value::Object(base), Value::Object(winner)) => {
+            winner.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value))
+        }
+        (base, winner) => *base = winner,
+    }
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// `imageGCHighThresholdPercent` gives `image-gc-high-threshold-percent`.
+fn kebab(field: &str) -> String {
+    let letters: Vec<char> = field.chars().collect();
+    let starts_word = |at: usize| {
+        at > 0
+            && letters[at].is_uppercase()
+            && (letters[at - 1].is_lowercase() || letters.get(at + 1).is_some_and(|next| next.is_lowercase()))
+    };
+    (0..letters.len())
+        .flat_map(|at| starts_word(at).then_some('-').into_iter().chain(letters[at].to_lowercase()))
+        .collect()
+}
+
+/// The generated part goes last, so that it wins. The boundary is a hash of the parts, so none can contain it.
+fn multipart(mut parts: Vec<(String, String)>, generated: (String, String)) -> String {
+    parts.push(generated);
+    let boundary = format!("dovetail-{}", digest(&parts));
+    let body: String = parts
+        .iter()
+        .map(|(content_type, body)| format!("--{boundary}\nContent-Type: {content_type}\n\n{body}\n"))
+        .collect();
+    format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n\n{body}--{boundary}--\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn render(family: Family, own: &str) -> anyhow::Result<String> {
+        let cluster = Bootstrap {
+            name: "it's $(prod)".into(),
+            endpoint: "https://api.example".into(),
+            certificate: "Q0E=".into(),
+            service_cidr: Some("10.100.0.0/16".into()),
+            dns: Some("10.100.0.10".into()),
+            version: "1.33".into(),
+        };
+        let kubelet =
+            r#"{"evictionHard": {"memory.available": "5%"}, "imageGCHighThresholdPercent": 85, "cpuCFSQuota": false}"#;
+        let taints = vec![
+            Taint { value: "on".into(), ..Taint::new("gpu", "NoSchedule") },
+            Taint::new("karpenter.sh/unregistered", "NoExecute"),
+        ];
+        let labels = [("team".into(), "web".into())].into();
+        NodeSetup {
+            cluster: &cluster,
+            family,
+            kubelet: &serde_json::from_str(kubelet).unwrap(),
+            max_pods: 58,
+            labels,
+            taints,
+            raid0: true,
+            own,
+        }
+        .render()
+    }
+
+    #[test]
+    fn al2023_puts_the_users_parts_first() {
+        let own = "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=B\n\n--B\nContent-Type: text/x-shellscript\n\necho one\n--B\nContent-Type: application/node.eks.aws\n\nkind: NodeConfig\n--B--\n";
+        insta::assert_snapshot!(render(Family::Al2023, own).unwrap());
+    }
+
+    #[test]
+    fn al2_quotes_every_value_for_the_shell() {
+        insta::assert_snapshot!(render(Family::Al2, "#!/bin/sh\necho first\n").unwrap());
+    }
+
+    #[test]
+    fn bottlerocket_merges_labels_and_keeps_the_users_other_settings() {
+        let own = "[settings.kubernetes]\nmax-pods = 1\nregistry-qps = 5\n[settings.kubernetes.node-labels]\nown = 'yes'\n[settings.kubernetes.node-taints]\nold = [':NoSchedule']\n";
+        insta::assert_snapshot!(render(Family::Bottlerocket, own).unwrap());
+    }
+
+    #[test]
+    fn custom_user_data_is_untouched_and_bad_user_data_is_refused() {
+        assert_eq!(render(Family::Custom, "anything").unwrap(), "anything");
+        assert!(render(Family::Bottlerocket, "#!/bin/sh\necho").is_err());
+        assert!(render(Family::Al2023, &"x".repeat(MOST_BYTES)).is_err());
+    }
+}
