@@ -233,6 +233,11 @@ ensure_helm() {
     unpack_release "$url" "$url.sha256sum" "$platform/helm"
 }
 
+ensure_chromium() {
+    [ -n "${CHROMIUM:-}" ] || have chromium || have chromium-browser || have google-chrome ||
+        apt_install chromium fonts-dejavu-core || die "the report's test needs Chromium: install it, or name it in CHROMIUM"
+}
+
 ensure_cluster_tools() {
     ensure_etcd
     ensure_kubernetes

@@ -20,6 +20,8 @@ mod snapshot;
 mod solve;
 #[doc(hidden)]
 pub mod stages;
+#[cfg(test)]
+mod testing;
 mod verify;
 
 pub use cli::run;

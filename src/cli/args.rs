@@ -116,6 +116,9 @@ pub struct KubeArgs {
     /// The kubeconfig's context to use
     #[arg(long, value_name = "NAME")]
     pub context: Option<String>,
+    /// Where dovetail's Lease and stored state live [default: its own pod's, else kube-system]
+    #[arg(long, env = "LEADER_ELECTION_NAMESPACE", value_name = "NAME")]
+    pub namespace: Option<String>,
 }
 
 #[derive(Clone, Debug, Args)]
@@ -233,9 +236,6 @@ pub struct FleetArgs {
     /// The cluster's CA certificate in base64, for new nodes [default: from EKS, else the cluster's own]
     #[arg(long, env = "CLUSTER_CA_BUNDLE", value_name = "BASE64", hide_env_values = true)]
     pub cluster_ca_bundle: Option<String>,
-    /// Where the Lease and the stored state live [default: its own pod's, else kube-system]
-    #[arg(long, short, env = "LEADER_ELECTION_NAMESPACE", value_name = "NAME")]
-    pub namespace: Option<String>,
     /// The SQS queue, by name, that receives spot interruptions and health events
     #[arg(long, env = "INTERRUPTION_QUEUE", value_name = "NAME")]
     pub interruption_queue: Option<String>,

@@ -64,7 +64,7 @@ impl Report {
 }
 
 pub async fn run(args: &FleetArgs) -> anyhow::Result<ExitCode> {
-    let (name, namespace, kube) = (cluster_name(args)?, namespace_of(args), Kube::connect(&args.kube).await?);
+    let (name, namespace, kube) = (cluster_name(args)?, namespace_of(&args.kube), Kube::connect(&args.kube).await?);
     kube.get("/version").await?;
     let mut report = Report::default();
     report.check("Kubernetes permissions", permissions(&kube, &namespace).await);

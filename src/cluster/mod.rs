@@ -49,7 +49,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
 pub fn read(args: &KubeArgs, catalog: Option<Catalog>) -> anyhow::Result<(Input, Catalog)> {
     block_on(async {
         let kube = Kube::connect(args).await?;
-        Box::pin(observe(&kube, &Store::new(&kube, &own_namespace()), catalog)).await
+        Box::pin(observe(&kube, &Store::new(&kube, &namespace_of(args)), catalog)).await
     })
 }
 
@@ -92,7 +92,7 @@ async fn observe(kube: &Kube, store: &Store, given: Option<Catalog>) -> anyhow::
 /// One object to a line, so that it can be searched, and read back in little memory.
 async fn snapshot(args: &KubeArgs) -> anyhow::Result<()> {
     let kube = Kube::connect(args).await?;
-    let mut input = objects(&kube, &Store::new(&kube, &own_namespace())).await?;
+    let mut input = objects(&kube, &Store::new(&kube, &namespace_of(args))).await?;
     redact(&mut input.objects);
     console::warn_all(&input.warnings);
     console::emit(|out| input.objects.manifests().try_for_each(|object| writeln!(out, "---\n{object}")))
@@ -140,7 +140,7 @@ fn cluster_name(args: &FleetArgs) -> anyhow::Result<String> {
     Ok(name.ok_or_else(|| BadInput("--cluster-name is needed: the EKS cluster that new nodes join".into()))?)
 }
 
-fn namespace_of(args: &FleetArgs) -> String {
+fn namespace_of(args: &KubeArgs) -> String {
     args.namespace.clone().filter(|name| !name.is_empty()).unwrap_or_else(own_namespace)
 }
 

@@ -35,7 +35,7 @@ pub async fn run(args: OptimizeArgs) -> anyhow::Result<ExitCode> {
         signal_hook::flag::register(signal, stop.clone())?;
     }
     let (cluster_name, kube) = (cluster_name(&args.fleet)?, Kube::connect(&args.fleet.kube).await?);
-    let store = Store::new(&kube, &namespace_of(&args.fleet));
+    let store = Store::new(&kube, &namespace_of(&args.fleet.kube));
     let setting = Setting {
         cluster_name,
         store,
@@ -56,7 +56,7 @@ fn exit_code(args: &OptimizeArgs, left_out: usize) -> ExitCode {
 /// Unlike `plan`, it resolves the classes' selectors as a real run would.
 async fn dry_run(args: &OptimizeArgs, catalog: Option<crate::catalog::Catalog>) -> anyhow::Result<ExitCode> {
     let kube = Kube::connect(&args.fleet.kube).await?;
-    let store = Store::new(&kube, &namespace_of(&args.fleet));
+    let store = Store::new(&kube, &namespace_of(&args.fleet.kube));
     let (mut input, catalog) = super::observe(&kube, &store, catalog).await?;
     if let Ok(name) = cluster_name(&args.fleet) {
         let aws = Aws::connect().await?;
@@ -111,7 +111,7 @@ impl Setting {
     }
 
     async fn try_lead(&self) -> anyhow::Result<Option<Leadership>> {
-        Leadership::try_take(&self.kube, &namespace_of(&self.args.fleet), self.args.timing.lease_duration).await
+        Leadership::try_take(&self.kube, &namespace_of(&self.args.fleet.kube), self.args.timing.lease_duration).await
     }
 
     /// Passes until `goes_on` says otherwise, a signal comes or the Lease is lost. The cluster is read only once the
@@ -202,7 +202,8 @@ async fn once(setting: &Setting) -> anyhow::Result<ExitCode> {
                 console::print_plan(args.output, snapshot, plan)?;
             }
         }
-        Ok(Instant::now() < *leaves_at.get_or_insert(Instant::now() + args.wait) && pass.is_busy)
+        let end = *leaves_at.get_or_insert(Instant::now() + args.wait);
+        Ok(Instant::now() < end && pass.is_busy)
     };
     setting.lead(leadership, goes_on).await?;
     ensure!(errors == 0, "{errors} tasks failed, as logged above; the next run tries them again");

@@ -141,8 +141,14 @@ impl<'a> Explainer<'a> {
             return Err(Miss::new(Stage::MinValues, "MinValuesNotMet", message));
         }
         if let Some(replicas) = pool.replicas() {
-            let message =
-                format!("NodePool {name} is static at {replicas} nodes, which have no room for it; raise its replicas");
+            let mut all = snapshot.market.offerings.iter().filter(|offering| offering.pool == pool_id);
+            let is_too_small = all.any(|cheap| offerings.iter().all(|offering| cheap.price < offering.price));
+            let advice = if is_too_small {
+                "it launches its cheapest type, so narrow its requirements to one that suits the pod"
+            } else {
+                "raise its replicas"
+            };
+            let message = format!("NodePool {name} is static at {replicas} nodes, which have no room for it; {advice}");
             return Err(Miss::new(Stage::Limits, "NodePoolLimit", message));
         }
         for (resource, limit) in pool.limits.iter() {
@@ -212,6 +218,9 @@ impl<'a> Explainer<'a> {
         let snapshot = self.snapshot;
         let (pod, template) = (&snapshot.pods[id], snapshot.template_of(id));
         let miss = |reason, message| Miss::new(Stage::OtherPods, reason, message);
+        let users = |claim: &Text| {
+            snapshot.pods.iter().flat_map(|other| &other.volumes).filter(|volume| volume.claim == *claim).count()
+        };
         let is_matched = |term: &&PodTerm| !snapshot.templates.matching(&term.query).is_empty();
         let describe = |term: &PodTerm| format!("{} with pods that match {}", term.key, term.query.selector);
         let others = snapshot.templates.all().iter().flat_map(|other| &other.anti_affinity);
@@ -234,7 +243,9 @@ impl<'a> Explainer<'a> {
 
         if let Some(term) = template.affinity.iter().find(|term| !is_matched(term)) {
             miss("PodAffinity", format!("it must share a {}, and there is none", describe(term)))
-        } else if let Some((claim, _)) = pod.volumes_when_placed().find(|(_, needs)| needs.exclusive) {
+        } else if let Some((claim, _)) =
+            pod.volumes_when_placed().find(|(claim, needs)| needs.exclusive && users(claim) > 1)
+        {
             miss("VolumeInUse", format!("claim {claim} is ReadWriteOncePod and another pod uses it"))
         } else if let Some(term) = by_domain.first() {
             apart(term)

@@ -22,7 +22,7 @@ pub struct Demand {
     pub relaxed: u8,
     /// Each with its claim, if another pod uses that too.
     pub volumes: Vec<(Arc<VolumeNeeds>, Option<Text>)>,
-    /// `None` if they must have a place. Otherwise whether they lose one, then their priority.
+    /// `None` if they must have a place. Otherwise whether they give one up by choice, then their priority.
     pub urgency: Option<(bool, i64)>,
     pub standing: usize,
     pub pods: Vec<PodId>,
@@ -53,13 +53,12 @@ pub fn group(snapshot: &Snapshot, brief: &Brief, places: &mut Places<'_>) -> Vec
             all.chain(choices.reliefs.iter().flat_map(|relief| &relief.evicted)).copied()
         })
         .collect();
-    let wanting = brief.wanting.iter().map(|&id| {
-        (
-            id,
-            (!brief.all_or_nothing)
-                .then(|| (snapshot.pods[id].phase == Phase::Bound, snapshot.template_of(id).priority)),
-        )
-    });
+    let is_moved_by_choice =
+        |pod: PodId| snapshot.pods[pod].node.and_then(|node| brief.gone.get(&node)).is_some_and(|why| !why.is_forced());
+    let wanting = brief
+        .wanting
+        .iter()
+        .map(|&id| (id, (!brief.all_or_nothing).then(|| (is_moved_by_choice(id), snapshot.template_of(id).priority))));
 
     let (mut demands, mut known) = (Vec::<Demand>::new(), FxHashMap::default());
     for (id, urgency) in wanting.chain(movable.into_iter().map(|id| (id, None))) {

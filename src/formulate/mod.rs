@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 
 use crate::problem::{Class, ClassId, Kind, Piece, Problem, Site};
 use crate::snapshot::{Allowance, NodeId, PodId, Reason, Snapshot};
-pub use demands::NO_PREFERENCES;
 use demands::{Demand, Dimensions};
+pub use demands::{NO_PREFERENCES, active_preferences};
 use places::Places;
 pub use purchases::{Purchase, Variety, raw_tier, usage_of};
 pub use rows::held_by;
@@ -77,6 +77,8 @@ pub struct Formulation {
     pub meanings: Vec<Meaning>,
     /// All that can be bought, also what another purchase dominates.
     pub purchases: Vec<Purchase>,
+    /// The problem rules out some plans that would do, so its bound proves nothing.
+    pub is_conservative: bool,
     /// By class: its place in each purchase's `admits`.
     filters: Vec<usize>,
 }
@@ -106,8 +108,9 @@ impl Formulation {
             class.allowed.extend(allowed.into_iter().map(|kind| kind as usize));
             class.shunned = shunned.into_iter().collect();
         }
-        problem.rows = rows::all(snapshot, brief, &problem, &meanings, &purchases);
-        Self { problem, members, meanings, purchases, filters }
+        let is_conservative;
+        (problem.rows, is_conservative) = rows::all(snapshot, brief, &problem, &meanings, &purchases);
+        Self { problem, members, meanings, purchases, is_conservative, filters }
     }
 
     /// Whether the purchase could take this load as well as the kind that was solved for.

@@ -8,13 +8,14 @@ use crate::api::names;
 use crate::problem::{KindId, Problem, Row};
 use crate::snapshot::{Labelled, NodeId, PoolId, Snapshot};
 
+/// The flag tells whether they ask for more than the limits do.
 pub fn all(
     snapshot: &Snapshot,
     brief: &Brief,
     problem: &Problem,
     meanings: &[Meaning],
     purchases: &[Purchase],
-) -> Vec<Row> {
+) -> (Vec<Row>, bool) {
     let mut new: Vec<(KindId, &Purchase)> = Vec::new();
     let mut removable: BTreeMap<NodeId, Vec<KindId>> = BTreeMap::new();
     for (kind, meaning) in meanings.iter().enumerate() {
@@ -30,7 +31,7 @@ pub fn all(
     }
     let in_pool = |pool: PoolId| removable.iter().filter(move |(node, _)| snapshot.nodes[**node].pool == Some(pool));
 
-    let mut rows = Vec::new();
+    let (mut rows, mut is_conservative) = (Vec::new(), false);
     for (id, pool) in snapshot.pools.iter().enumerate().filter(|(_, pool)| pool.replicas().is_none()) {
         for (index, (name, limit)) in pool.limits.iter().enumerate() {
             let bought = new.iter().filter(|(_, purchase)| purchase.pool == id && purchase.usage[index] > 0);
@@ -39,9 +40,12 @@ pub fn all(
                 limit: 0.0,
             };
             let headroom = limit - held_by(snapshot, id, name, |node| brief.gone.contains_key(&node));
-            // A pool that is over its limit may shrink, but adds nothing until it is back within it.
-            if headroom >= 0 && !row.terms.is_empty() {
-                row.limit = headroom as f64;
+            if !row.terms.is_empty() {
+                // A pool that is over its limit may stay so, but a launch needs the excess removed first. Charging that
+                // to each new node is exact for one of them, and more than enough for several.
+                row.terms.iter_mut().for_each(|(_, usage)| *usage += (-headroom).max(0) as f64);
+                is_conservative |= headroom < 0 && in_pool(id).next().is_some();
+                row.limit = headroom.max(0) as f64;
                 for (node, kinds) in in_pool(id) {
                     let held = usage_of(name, &snapshot.nodes[*node].capacity) as f64;
                     row.terms.extend(kinds.iter().map(|kind| (*kind, held)));
@@ -70,7 +74,7 @@ pub fn all(
         }
     }
     rows.retain(|row| !row.terms.is_empty());
-    rows
+    (rows, is_conservative)
 }
 
 /// What a pool's nodes take of one of its limits.

@@ -8,6 +8,7 @@ mod disruption;
 mod format;
 mod karpenter;
 mod launches;
+mod preferences;
 mod repair;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -121,7 +122,9 @@ impl Planner<'_> {
             if second.improves_on(&first) {
                 let saved = first.outcome.cost
                     - (1.0 - self.options.min_saving) * (first.outcome.savings - second.outcome.savings);
-                match self.finish(second, &review, bound, greedy_cost, Some(saved)) {
+                let (best, most_cost) =
+                    self.retry_left_out(&first, &second, clock).map_or((second, saved), |third| (third, 0.0));
+                match self.finish(best, &review, bound, greedy_cost, Some(most_cost)) {
                     Ok(planned) => return Ok(planned),
                     Err((_, findings)) => warnings
                         .push(format!("a cheaper plan is not used, since it failed verification: {}", findings[0])),
@@ -144,6 +147,29 @@ impl Planner<'_> {
         })?;
         planned.plan.warnings.append(&mut warnings);
         Ok(planned)
+    }
+
+    /// The removals may have freed a limit that kept pods out. They never justify a removal, but may profit from one.
+    fn retry_left_out(&self, first: &Round, second: &Round, clock: &dyn Clock) -> Option<Round> {
+        if !first.has_placeable_left() || clock.is_up() {
+            return None;
+        }
+        let mut brief = Brief { all_or_nothing: false, standing: None, spot_cap: None, ..second.brief.clone() };
+        brief.wanting.extend(&first.outcome.left);
+        for (node, why) in second.outcome.removed.iter().filter(|(node, _)| !first.brief.gone.contains_key(node)) {
+            brief.gone.insert(*node, *why);
+            brief
+                .wanting
+                .extend(self.snapshot.nodes[*node].pods.iter().filter(|pod| self.snapshot.pods[**pod].is_movable()));
+        }
+        brief.choices.values_mut().for_each(|choices| choices.removal = None);
+        brief.choices.retain(|node, choices| !brief.gone.contains_key(node) && !choices.reliefs.is_empty());
+        let third = self.round(brief, false, clock);
+        let (before, left): (BTreeSet<_>, _) = (first.outcome.left.iter().collect(), &third.outcome.left);
+        let is_pending_only =
+            left.iter().all(|pod| before.contains(pod) || self.snapshot.pods[*pod].phase == Phase::Pending);
+        (left.len() < before.len() && is_pending_only && third.solved.score.stranded <= second.solved.score.stranded)
+            .then_some(third)
     }
 
     fn finish(
@@ -208,6 +234,7 @@ impl Planner<'_> {
         };
         if options.strategy == Strategy::Optimal && self.withheld.is_empty() {
             brief.choices = repair::choices(snapshot, &brief);
+            preferences::give_up_unmet(snapshot, &mut brief);
         }
         brief
     }
@@ -239,7 +266,12 @@ impl Planner<'_> {
                 spared.extend(stuck);
                 brief = Brief { relaxed: round.brief.relaxed, ..self.brief(&spared) };
             } else if will_relax && !round.solved.score.places_everything() {
-                return self.round(round.brief, false, clock);
+                // One pod's preference must not keep another pod out.
+                let relaxed = brief_without_preferences(snapshot, &round.brief);
+                let earlier = Earlier { clock, reserve: clock.remaining() / 2 };
+                let free = round.has_placeable_left().then(|| self.round(relaxed, false, &earlier));
+                let free = free.filter(|free| free.solved.score.left < round.solved.score.left);
+                return free.unwrap_or_else(|| self.round(round.brief, false, clock));
             } else {
                 return round;
             }
@@ -324,6 +356,7 @@ impl Planner<'_> {
             bought.pods.iter().for_each(|pod| standing[*pod] = first.formulation.purchases[bought.purchase].tier);
         }
         brief.standing = Some(standing);
+        preferences::give_up_unmet(snapshot, &mut brief);
         Some(brief)
     }
 }
@@ -331,7 +364,15 @@ impl Planner<'_> {
 impl Round {
     /// On the plan's net cost.
     fn bound(&self) -> f64 {
-        self.solved.bound + self.outcome.prepaid - self.outcome.savings - self.outcome.kept
+        let of_price = if self.formulation.is_conservative { 0.0 } else { self.solved.bound };
+        of_price + self.outcome.prepaid - self.outcome.savings - self.outcome.kept
+    }
+
+    /// Whether some pod is left out that a node could take, were it not for other pods or a limit.
+    fn has_placeable_left(&self) -> bool {
+        let problem = &self.formulation.problem;
+        let left = self.solved.solution.left(problem).unwrap_or_default();
+        problem.classes.iter().zip(left).any(|(class, left)| left > 0 && !class.allowed.is_clear())
     }
 
     fn greedy_cost(&self) -> Option<f64> {
@@ -354,6 +395,14 @@ impl Round {
             && self.outcome.removed.keys().any(|node| !first.outcome.removed.contains_key(node))
             && net(self) < net(first) + if drops_unpriced { COST_TOLERANCE } else { -COST_TOLERANCE }
     }
+}
+
+fn brief_without_preferences(snapshot: &Snapshot, brief: &Brief) -> Brief {
+    let mut brief = brief.clone();
+    for &pod in &brief.wanting {
+        brief.relaxed[pod] = u8::try_from(snapshot.template_of(pod).preferences.len()).unwrap_or(NO_PREFERENCES);
+    }
+    brief
 }
 
 /// Takes out of `wanting` the pods whose node was launched for them and still has room. Solving for them again might
@@ -382,3 +431,8 @@ fn seat_promised(
     });
     seated
 }
+
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+mod tests;

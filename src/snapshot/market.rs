@@ -324,10 +324,14 @@ impl Market {
             [CapacityType::OnDemand, CapacityType::Spot].map(|kind| self.place(pool, zone, kind, &Labels::new()))
         });
         let all: Vec<Arc<Labels>> = places.map(Arc::from).chain(self.type_labels.iter().cloned()).collect();
+        let has_spot = self.catalog.instance_types.iter().any(|kind| !kind.spot.is_empty());
         let mut fixed = pool.requirements.0.iter().filter(|rule| !names::is_custom(&rule.key));
         match fixed.find(|rule| !all.iter().any(|labels| rule.holds(&**labels))) {
             Some(rule) if rule.values.iter().any(|value| *value == "reserved") => {
                 format!("it requires {rule}, and no capacity reservation with free instances is known")
+            }
+            None if !has_spot && !pool.allows(names::CAPACITY_TYPE, Some(&CapacityType::OnDemand.as_str().into())) => {
+                "it does not allow on-demand, and the catalog has no spot prices; pass a --catalog that has them".into()
             }
             Some(rule) => format!("no offering in the catalog for {region} meets its requirement {rule}"),
             None if self.benched.is_empty() => {

@@ -213,7 +213,9 @@ fn present_taints(object: Option<&Arc<api::Node>>, claim: Option<&Arc<NodeClaim>
     taints.extend((!ready).then(|| Taint::new(names::NOT_READY_TAINT, "NoSchedule")));
     taints.extend(node.spec.unschedulable.0.then(|| Taint::new(names::CORDON_TAINT, "NoSchedule")));
     taints.iter_mut().for_each(|taint| taint.time_added = Text::default());
-    taints.retain(|taint| taint.key != names::HOLD_TAINT && !(own_cordon && taint.key == names::CORDON_TAINT));
+    // The node controller takes a cordon's taint off only a moment after the cordon.
+    let is_passing = own_cordon || (claim.is_some() && !node.spec.unschedulable.0);
+    taints.retain(|taint| taint.key != names::HOLD_TAINT && !(is_passing && taint.key == names::CORDON_TAINT));
     taints
 }
 

@@ -33,6 +33,3 @@ fn in_parallel<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B +
         (here(), other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
-
-#[cfg(test)]
-mod tests;

@@ -208,7 +208,7 @@ impl Search<'_> {
         let (mut steps, mut idle_rounds, grain) = (FIRST_ROUND, 0, self.grain);
         while !effort.is_spent() && (idle_rounds < PATIENCE || gap == 0.0) && near.loss > 0.0 {
             // The first rounds take next to no time, so they aim well inside the gap.
-            let target = self.target(if steps <= 2 * FIRST_ROUND { gap / 20.0 } else { gap });
+            let target = self.target(if steps <= 4 * FIRST_ROUND { gap / 20.0 } else { gap });
             if self.is_within(target) {
                 break;
             }
@@ -238,19 +238,6 @@ impl Search<'_> {
             let bounds = generator.iter().chain(proved.map(|(prover, ..)| prover)).map(|generator| generator.bound);
             if self.score.places_everything() {
                 self.raise_bound(bounds.fold(0.0, f64::max));
-            }
-            if std::env::var("DBG").is_ok() {
-                eprintln!(
-                    "left {:?} steps {} near {} far {} bound {} items {} types {} gen {:?}",
-                    clock.remaining(),
-                    granted / MILLI,
-                    near.loss,
-                    far.loss,
-                    self.bound,
-                    packing.items.len(),
-                    packing.types.len(),
-                    generator.as_ref().map(|g| (g.root.objective(), g.bound, g.converged, g.proof_depth, g.turn))
-                );
             }
             if generator.as_ref().is_some_and(|generator| generator.is_exhausted(near.loss))
                 && prover.as_ref().is_none_or(|(prover, ..)| prover.proof_depth.is_none())
