@@ -69,8 +69,8 @@ impl<'a> Allotter<'a> {
     }
 
     /// Places the pods that domain rules name one at a time, as a scheduler would. With `together`, pods that have the
-    /// choice share a cell, which suits batches of a few nodes.
-    pub fn quotas(&self, together: bool, rng: &mut Rng) -> Quotas {
+    /// choice share a cell, which suits batches of a few nodes. The places in `start` are taken as given.
+    pub fn quotas(&self, start: &Quotas, together: bool, rng: &mut Rng) -> Quotas {
         let problem = self.problem;
         let (mut ledger, mut load) = (Ledger::new(problem, self.kept), Load::new(problem.node_rules.len()));
         let bound = (0..problem.classes.len())
@@ -88,6 +88,13 @@ impl<'a> Allotter<'a> {
             spare[kind.cell].iter_mut().zip(&kind.room).for_each(|(spare, room)| *spare = spare.saturating_add(*room));
         }
         let (mut left, mut moved) = (self.demand.clone(), true);
+        for (&(class, cell), &count) in start {
+            if let Some(own) = openings.get_mut(&class) {
+                ledger.add(class, cell, count as i32);
+                own[cell].taken += count;
+                left[class] = left[class].saturating_sub(count);
+            }
+        }
         while std::mem::take(&mut moved) {
             for &class in &order {
                 let size = &problem.classes[class].piece.size;
@@ -180,6 +187,21 @@ impl<'a> Allotter<'a> {
         merged(lots)
     }
 
+    /// Each node's pods as one lot, free to move within its cell. Packing these resizes and merges the nodes.
+    pub fn whole_nodes(&self, solution: &Solution) -> Vec<Lot> {
+        let lots = solution.bins.iter().filter(|bin| !bin.pods.is_empty()).map(|bin| {
+            let kind = &self.problem.kinds[bin.kind];
+            let mut allowed = FixedBitSet::with_capacity(self.problem.kinds.len());
+            if kind.is_new() {
+                allowed.extend(self.kinds_in[kind.cell].ones().filter(|other| self.problem.kinds[*other].is_new()));
+                bin.pods.iter().for_each(|(class, _)| allowed.intersect_with(&self.usable[*class]));
+            }
+            allowed.insert(bin.kind);
+            Lot { parts: summed(bin.pods.iter().copied()), allowed, count: bin.copies }
+        });
+        merged(lots.collect())
+    }
+
     /// Gives each holder of an affinity a partner in its own lot, or else keeps it to nodes where one is resident.
     fn join(&self, id: RuleId, lots: Vec<Lot>) -> Vec<Lot> {
         let (problem, rule) = (self.problem, &self.problem.node_rules[id]);
@@ -202,7 +224,7 @@ impl<'a> Allotter<'a> {
         }
         let mut load = Load::new(problem.node_rules.len());
         let total = |lots: &[Lot]| lots.iter().map(|lot| lot.count).sum::<u32>();
-        let (mut hosts, mut guests) = (total(&partners), total(&needy));
+        let (mut hosts, mut guests, bystanders) = (total(&partners), total(&needy), done.len());
         for mut partner in partners {
             while partner.count > 0 && guests > 0 {
                 let mut lot = Lot { count: 1, ..partner.clone() };
@@ -219,6 +241,16 @@ impl<'a> Allotter<'a> {
                 done.push(lot);
             }
             done.push(partner);
+        }
+        // Even shares fall short when a partner can take the guests of one zone only.
+        for host in done.iter_mut().skip(bystanders).filter(|host| host.count == 1) {
+            for guest in &mut needy {
+                while guest.count > 0
+                    && let Some(larger) = self.joined(host, guest, &mut load)
+                {
+                    (*host, guest.count) = (larger, guest.count - 1);
+                }
+            }
         }
         settled.append(&mut needy);
         settled.iter_mut().for_each(|lot| lot.allowed.intersect_with(&inhabited));

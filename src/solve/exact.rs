@@ -1,6 +1,6 @@
 //! Puts small batches to the assignment model, goal by goal: first relaxed, then exact.
 
-use super::allot::quotas_of;
+use super::allot::{Allotter, quotas_of};
 use super::assignment::{Answer, Goal, Model, Slot};
 use super::effort::{Effort, MILLI};
 use super::search::{Attempt, Search};
@@ -113,7 +113,7 @@ impl Search<'_> {
         };
         let relaxed = effort.share(effort.left() / 2, |effort| self.ask(&slots, goal, effort));
         if let Some(bins) = relaxed.bins {
-            self.follow(Solution { bins }, attempt, effort);
+            self.follow(Solution { bins }, goal, attempt, effort);
         }
         if reaches(self, relaxed.bound).0 || effort.is_spent() {
             return reaches(self, relaxed.bound);
@@ -128,17 +128,33 @@ impl Search<'_> {
             return (false, relaxed.bound);
         };
         let exact = self.ask(&single_slots(problem, &most, cap), goal, effort);
-        exact.solution(problem).into_iter().for_each(|solution| _ = self.offer(solution));
+        if let Some(solution) = exact.solution(problem) {
+            self.adopt(solution, goal, attempt, effort);
+        }
         reaches(self, if cap == needed { exact.bound.max(relaxed.bound) } else { relaxed.bound })
     }
 
     /// Packs for real what the relaxation chose: the nodes to keep and the pods for each cell.
-    fn follow(&mut self, mut relaxed: Solution, attempt: &mut Attempt, effort: &mut Effort<'_>) {
-        if relaxed.bins.iter().all(|bin| bin.copies == 1) && self.offer(relaxed.clone()).is_some() {
-            return;
+    fn follow(&mut self, mut relaxed: Solution, goal: Goal, attempt: &mut Attempt, effort: &mut Effort<'_>) {
+        if relaxed.bins.iter().all(|bin| bin.copies == 1) && relaxed.score(self.problem).is_some() {
+            return self.adopt(relaxed, goal, attempt, effort);
         }
         relaxed.bins.iter_mut().for_each(|bin| bin.copies = 1);
-        let mut guided = self.attempt(relaxed.kept(self.problem), Some(quotas_of(self.problem, &relaxed)), 4, effort);
+        let guided = self.attempt(relaxed.kept(self.problem), Some(quotas_of(self.problem, &relaxed)), 4, effort);
+        self.challenge(guided, attempt, effort);
+    }
+
+    /// A solution to a goal ahead of cost was found with no regard for price, so its nodes are packed again.
+    fn adopt(&mut self, solution: Solution, goal: Goal, attempt: &mut Attempt, effort: &mut Effort<'_>) {
+        let kept = solution.kept(self.problem);
+        let lots = Allotter::new(self.problem, &kept).whole_nodes(&solution);
+        if self.offer(solution).is_some() && goal < Goal::Cost {
+            let resized = self.pack(kept, lots, 4, effort);
+            self.challenge(resized, attempt, effort);
+        }
+    }
+
+    fn challenge(&mut self, mut guided: Attempt, attempt: &mut Attempt, effort: &mut Effort<'_>) {
         effort.share((effort.left() / 4).min(100 * MILLI), |effort| self.polish(&mut guided, effort));
         if guided.beats(attempt) {
             *attempt = guided;

@@ -10,9 +10,10 @@ use fixedbitset::FixedBitSet;
 use super::effort::Effort;
 use super::highs::Program;
 use super::packing::{BinType, Packing};
-use crate::problem::{KindId, Problem};
+use crate::problem::{KindId, NodeTest, Problem, contains};
 
 const MOST_BLENDS: usize = 240;
+const MOST_ROUNDS: usize = 25;
 const MOST_EXISTING_POOLS: usize = 48;
 const INFINITY: f64 = f64::INFINITY;
 
@@ -55,6 +56,12 @@ struct Relaxation<'a> {
 
 /// `packing` must be a relaxed one, whose items are the problem's classes.
 pub fn solve(problem: &Problem, packing: &Packing, may_leave: &[u32], effort: &mut Effort<'_>) -> Fluid {
+    let places_all = !problem.has_choices() && may_leave.iter().all(|pods| *pods == 0);
+    let has_endless_supply =
+        packing.types.iter().any(|bin_type| bin_type.supply == u32::MAX && bin_type.usage.is_empty());
+    let counted = (places_all && has_endless_supply && !problem.node_rules.is_empty())
+        .then(|| with_least_nodes(problem, packing));
+    let packing = counted.as_ref().unwrap_or(packing);
     let totals: Vec<f64> = (0..problem.dimensions)
         .map(|d| {
             packing.items.iter().map(|item| item.piece.size[d] as f64 * f64::from(item.count)).sum::<f64>().max(1.0)
@@ -170,23 +177,76 @@ impl Relaxation<'_> {
             if self.may_leave.get(first.rank).is_some_and(|pods| *pods > 0) {
                 lp.add_column(0.0, INFINITY, [(row, 1.0), (leave_rows[first.rank], pods)]);
             }
-            for pool in self.reach[blend.items[0]].ones() {
-                let used = blend.size.iter().enumerate().filter(|(_, size)| **size > 0.0);
+        }
+
+        // Most blends belong on few pools, so the others are added only when their prices say that they would pay.
+        let mut poured = vec![FixedBitSet::with_capacity(self.pools.len()); blends.len()];
+        let mut wanted: Vec<(usize, usize)> = Vec::new();
+        for (row, blend) in blends.iter().enumerate() {
+            let alone = |pool: usize| {
+                let shares = blend.size.iter().zip(&self.pools[pool].scale).map(|(size, room)| size / room);
+                packing.types[self.pools[pool].types[0]].cost * shares.fold(0.0, f64::max)
+            };
+            let (new, existing): (Vec<_>, Vec<_>) =
+                self.reach[blend.items[0]].ones().partition(|pool| packing.types[self.pools[*pool].types[0]].is_new);
+            wanted.extend(
+                cheapest(new.into_iter().map(|pool| (pool, alone(pool)))).chain(existing).map(|pool| (row, pool)),
+            );
+        }
+        let mut best: Option<Fluid> = None;
+        for round in 0..MOST_ROUNDS {
+            for (row, pool) in wanted.drain(..) {
+                poured[row].insert(pool);
+                let used = blends[row].size.iter().enumerate().filter(|(_, size)| **size > 0.0);
                 let used = used.map(|(d, size)| (room_rows[pool][d], size / self.pools[pool].scale[d]));
                 lp.add_column(0.0, INFINITY, [(row, 1.0)].into_iter().chain(used));
             }
+            let Some(optimum) = lp.solve(round > 0, effort) else { break };
+            let price = |row: usize| (-optimum.duals[row]).max(0.0);
+            let of_pool = |(rows, pool): (&Vec<usize>, &Pool)| {
+                rows.iter().zip(&pool.scale).map(|(row, scale)| price(*row) / scale).collect()
+            };
+            let mut prices = Prices {
+                limits: limit_rows.iter().zip(&limit_scales).map(|(row, scale)| price(*row) / scale).collect(),
+                leaving: leave_rows.iter().map(|row| price(*row)).collect(),
+                room: room_rows.iter().zip(&self.pools).map(of_pool).collect(),
+            };
+            self.complete(&mut prices);
+            let found = self.weigh(&prices, |bin_type| optimum.columns[columns[bin_type]]);
+            let is_tight = found.bound >= optimum.objective * (1.0 - 1e-5);
+            best = best.filter(|best| best.bound > found.bound).or(Some(found));
+            for (row, blend) in blends.iter().enumerate().filter(|_| !is_tight) {
+                let offers = self.reach[blend.items[0]].difference(&poured[row]);
+                let offers = offers.map(|pool| {
+                    (pool, prices.room[pool].iter().zip(&blend.size).map(|(price, size)| price * size).sum())
+                });
+                wanted.extend(
+                    cheapest(offers.filter(|(_, cost)| *cost < optimum.duals[row] * (1.0 - 1e-7)))
+                        .map(|pool| (row, pool)),
+                );
+            }
+            if wanted.is_empty() {
+                break;
+            }
         }
-        let optimum = lp.solve(false, effort)?;
+        best
+    }
 
-        let price = |row: usize| (-optimum.duals[row]).max(0.0);
-        let prices = Prices {
-            limits: limit_rows.iter().zip(&limit_scales).map(|(row, scale)| price(*row) / scale).collect(),
-            leaving: leave_rows.iter().map(|row| price(*row)).collect(),
-            room: (room_rows.iter().zip(&self.pools))
-                .map(|(rows, pool)| rows.iter().zip(&pool.scale).map(|(row, scale)| price(*row) / scale).collect())
-                .collect(),
-        };
-        Some(self.weigh(prices, |bin_type| optimum.columns[columns[bin_type]]))
+    /// Makes the room of each type in endless supply worth exactly what the type is charged: more would make the bound
+    /// unbounded, and less would waste it. A type that the LP has not priced borrows the others' proportions.
+    fn complete(&self, prices: &mut Prices) {
+        let mut usual = vec![1e-30; self.problem.dimensions];
+        let types = self.pools.iter().map(|pool| &self.packing.types[pool.types[0]]);
+        for room_prices in &prices.room {
+            usual.iter_mut().zip(room_prices).for_each(|(usual, price)| *usual += price);
+        }
+        for (bin_type, room_prices) in types.zip(&mut prices.room).filter(|(bin_type, _)| bin_type.supply == u32::MAX) {
+            if worth(room_prices, &bin_type.room) <= 0.0 {
+                room_prices.clone_from(&usual);
+            }
+            let factor = charged(bin_type, &prices.limits).max(0.0) / worth(room_prices, &bin_type.room).max(1e-300);
+            room_prices.iter_mut().for_each(|price| *price = (*price * factor).min(1e200));
+        }
     }
 
     /// No pod is taken to be worth more than this, which keeps the LP feasible.
@@ -194,19 +254,8 @@ impl Relaxation<'_> {
         10.0 * self.packing.types.iter().map(|bin_type| bin_type.cost).fold(1e-3, f64::max)
     }
 
-    fn weigh(&self, mut prices: Prices, share: impl Fn(usize) -> f64) -> Fluid {
+    fn weigh(&self, prices: &Prices, share: impl Fn(usize) -> f64) -> Fluid {
         let packing = self.packing;
-        let charged = |bin_type: &BinType| {
-            bin_type.cost + bin_type.usage.iter().map(|(row, each)| prices.limits[*row] * each).sum::<f64>()
-        };
-        for (pool, room_prices) in self.pools.iter().zip(&mut prices.room) {
-            let bin_type = &packing.types[pool.types[0]];
-            let worth = worth(room_prices, &bin_type.room);
-            // Room that is worth more than its endless supply costs would make the bound unbounded.
-            if bin_type.supply == u32::MAX && worth > 0.0 {
-                room_prices.iter_mut().for_each(|price| *price *= charged(bin_type) / worth);
-            }
-        }
         let ceiling = self.ceiling();
         let values: Vec<f64> = (packing.items.iter().zip(&self.reach))
             .map(|(item, reach)| {
@@ -233,7 +282,7 @@ impl Relaxation<'_> {
                     .map(|(class, count)| values[*class] * f64::from(*count))
                     .sum();
                 let surplus = kept + worth(room_prices, &bin_type.room);
-                bound += (charged(bin_type) - surplus).min(0.0) * most(bin_type);
+                bound += (charged(bin_type, &prices.limits) - surplus).min(0.0) * most(bin_type);
                 if !bin_type.is_new {
                     keeping.insert(bin_type.kind, (share(index), bin_type.cost - surplus));
                 }
@@ -250,6 +299,30 @@ struct Prices {
     leaving: Vec<f64>,
     /// By pool and dimension.
     room: Vec<Vec<f64>>,
+}
+
+/// A type's cost with what it takes of the limits.
+fn charged(bin_type: &BinType, limit_prices: &[f64]) -> f64 {
+    bin_type.cost + bin_type.usage.iter().map(|(row, each)| limit_prices[*row] * each).sum::<f64>()
+}
+
+fn cheapest(offers: impl Iterator<Item = (usize, f64)>) -> impl Iterator<Item = usize> {
+    let mut offers: Vec<_> = offers.collect();
+    offers.sort_by(|a, b| a.1.total_cmp(&b.1));
+    offers.into_iter().take(3).map(|(pool, _)| pool)
+}
+
+/// Pods that may not share a node need a number of nodes, however small they are.
+fn with_least_nodes(problem: &Problem, packing: &Packing) -> Packing {
+    let needed = problem.node_rules.iter().filter_map(|rule| {
+        let NodeTest::AtMost(cap @ 1..) = rule.test else { return None };
+        let bound = rule.holders.iter().filter(|class| contains(&rule.members, **class));
+        Some(bound.map(|class| problem.classes[*class].count).sum::<u32>().div_ceil(cap))
+    });
+    let mut packing = packing.clone();
+    packing.types.iter_mut().for_each(|bin_type| bin_type.usage.push((packing.limits.len(), -1.0)));
+    packing.limits.push(-f64::from(needed.max().unwrap_or(0)));
+    packing
 }
 
 fn worth(prices: &[f64], amounts: &[i64]) -> f64 {

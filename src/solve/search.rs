@@ -6,7 +6,7 @@ use super::allot::{self, Allotter, Quotas};
 use super::assignment::Goal;
 use super::effort::{Clock, Effort, MILLI};
 use super::fluid::{self, Fluid};
-use super::packing::{Layout, Packing, gcd, tier_factor};
+use super::packing::{Layout, Lot, Packing, gcd, tier_factor};
 use super::sequential::{Packer, first_values};
 use super::{Rng, greedy, in_parallel};
 use crate::problem::{Bin, COST_TOLERANCE, KindId, Problem, Score, Solution};
@@ -176,11 +176,15 @@ impl Search<'_> {
     ) -> Attempt {
         let allotter = Allotter::new(self.problem, &kept);
         let together = self.problem.pods() <= 400 && self.rng.random_bool(0.5);
-        let quotas = quotas.unwrap_or_else(|| allotter.quotas(together, &mut self.rng));
-        let packing = Packing::for_search(self.problem, allotter.lots(&quotas), &kept);
-        effort.spend(
-            50_000 + 60 * packing.items.len() * self.problem.kinds.len() + 300 * quotas.values().sum::<u32>() as usize,
-        );
+        let quotas = allotter.quotas(&quotas.unwrap_or_default(), together, &mut self.rng);
+        effort.spend(300 * quotas.values().sum::<u32>() as usize);
+        let lots = allotter.lots(&quotas);
+        self.pack(kept, lots, passes, effort)
+    }
+
+    pub fn pack(&mut self, kept: Vec<KindId>, lots: Vec<Lot>, passes: usize, effort: &mut Effort<'_>) -> Attempt {
+        let packing = Packing::for_search(self.problem, lots, &kept);
+        effort.spend(50_000 + 60 * packing.items.len() * self.problem.kinds.len());
         let mut values = first_values(&packing, &self.guide.values);
         let layout = Packer::new(&packing).pack(&packing.stock(), &mut values, passes, &mut self.rng, effort);
         let score = self.offer_layout(&packing, &layout, &kept);
@@ -197,8 +201,9 @@ impl Search<'_> {
     pub fn offer(&mut self, solution: Solution) -> Option<Score> {
         let score = solution.score(self.problem)?;
         if score.beats(&self.score) {
-            let moved = Goal::ahead_of_cost(self.problem)
-                .any(|goal| (goal.of(&score) - goal.of(&self.score)).abs() > COST_TOLERANCE);
+            let moved = score.left != self.score.left
+                || Goal::ahead_of_cost(self.problem)
+                    .any(|goal| (goal.of(&score) - goal.of(&self.score)).abs() > COST_TOLERANCE);
             (self.best, self.score) = (solution, score.clone());
             if moved {
                 self.reset_bound();
