@@ -33,6 +33,9 @@ pub fn of_pod(snapshot: &Snapshot, plan: &Plan, id: PodId) -> String {
         }
         _ => writeln!(text, "It stays on {}.", pod.node_name),
     };
+    if let Some(kept) = plan.kept.iter().find(|kept| kept.node == pod.node_name) {
+        _ = writeln!(text, "That node {}.", kept.message);
+    }
     if pod.role != Role::Workload {
         return text;
     }

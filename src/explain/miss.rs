@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Explainer, size};
 use crate::api::{Text, names, show};
 use crate::formulate::{held_by, usage_of};
-use crate::snapshot::{Clause, Labelled, Offering, PodId, PodTerm, PoolId, Requirement, admit, repelling};
+use crate::snapshot::{Clause, Labelled, Offering, Phase, PodId, PodTerm, PoolId, Requirement, admit, repelling};
 
 /// The filters, in order. A later miss is a nearer one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,7 +81,10 @@ impl<'a> Explainer<'a> {
             Clause::from(Requirement { key: key.clone(), operator: crate::api::Operator::Exists, values: Vec::new() })
         });
         for (passed, clause) in template.clauses.iter().cloned().chain(present).enumerate() {
-            let miss = |left: &[&Offering]| Miss { distance: -(passed as f64), ..label_miss(name, &clause, left) };
+            let miss = |left: &[&Offering]| Miss {
+                distance: -(passed as f64),
+                ..label_miss(name, pool.is_assumed, &clause, left)
+            };
             offerings = narrow(offerings, |offering| clause.admits(&offering.labels), miss)?;
         }
         if let Some(taint) = repelling(pool.taints(), &template.tolerations) {
@@ -222,6 +225,14 @@ impl<'a> Explainer<'a> {
             snapshot.pods.iter().flat_map(|other| &other.volumes).filter(|volume| volume.claim == *claim).count()
         };
         let is_matched = |term: &&PodTerm| !snapshot.templates.matching(&term.query).is_empty();
+        let is_leaving = |term: &&PodTerm| {
+            let mut running = snapshot
+                .pods
+                .iter()
+                .filter(|other| other.node.is_some() && snapshot.templates.matches(&term.query, other.template))
+                .peekable();
+            running.peek().is_some() && running.all(|other| other.phase == Phase::Terminating)
+        };
         let describe = |term: &PodTerm| format!("{} with pods that match {}", term.key, term.query.selector);
         let others = snapshot.templates.all().iter().flat_map(|other| &other.anti_affinity);
         let shunning = template
@@ -230,7 +241,11 @@ impl<'a> Explainer<'a> {
             .filter(is_matched)
             .chain(others.filter(|term| snapshot.templates.matches(&term.query, pod.template)));
         let (by_node, by_domain): (Vec<_>, Vec<_>) = shunning.partition(|term| term.key == names::HOSTNAME);
-        let spread = template.spread.iter().max_by_key(|rule| rule.key != names::HOSTNAME);
+        let spread = template
+            .spread
+            .iter()
+            .filter(|rule| !snapshot.templates.matching(&rule.query).is_empty())
+            .max_by_key(|rule| rule.key != names::HOSTNAME);
         let apart = |term: &PodTerm| {
             miss(
                 "PodAntiAffinity",
@@ -243,6 +258,14 @@ impl<'a> Explainer<'a> {
 
         if let Some(term) = template.affinity.iter().find(|term| !is_matched(term)) {
             miss("PodAffinity", format!("it must share a {}, and there is none", describe(term)))
+        } else if let Some(term) = template.affinity.iter().find(is_leaving) {
+            miss(
+                "PodAffinity",
+                format!(
+                    "it must share a {}, and those are being deleted; it is planned once they have gone or are replaced",
+                    describe(term)
+                ),
+            )
         } else if let Some((claim, _)) =
             pod.volumes_when_placed().find(|(claim, needs)| needs.exclusive && users(claim) > 1)
         {
@@ -250,7 +273,13 @@ impl<'a> Explainer<'a> {
         } else if let Some(term) = by_domain.first() {
             apart(term)
         } else if let Some(term) = template.affinity.first() {
-            miss("PodAffinity", format!("it must share a {}, and no node with room for it does or can", describe(term)))
+            miss(
+                "PodAffinity",
+                format!(
+                    "it must share a {}, and no node with room for it does or can, or those pods are left out themselves",
+                    describe(term)
+                ),
+            )
         } else if let Some(rule) = spread.filter(|rule| rule.key != names::HOSTNAME || by_node.is_empty()) {
             let domains =
                 if rule.min_domains > 1 { format!(" and minDomains {}", rule.min_domains) } else { String::new() };
@@ -300,7 +329,7 @@ fn values(key: &str, offerings: &[&Offering]) -> String {
     }
 }
 
-fn label_miss(pool: &str, clause: &Clause, offerings: &[&Offering]) -> Miss {
+fn label_miss(pool: &str, is_assumed: bool, clause: &Clause, offerings: &[&Offering]) -> Miss {
     let unmet = clause.requirements().find(|rule| !offerings.iter().any(|offering| rule.holds(&offering.labels)));
     let detail = match unmet {
         Some(rule) if rule.key == names::OS && rule.values.iter().any(|os| *os == "windows") => {
@@ -312,6 +341,16 @@ fn label_miss(pool: &str, clause: &Clause, offerings: &[&Offering]) -> Miss {
         }
         Some(rule) if rule.key == names::NODE_NAME || rule.key == names::HOSTNAME => {
             "no new node can have that name".into()
+        }
+        Some(rule)
+            if rule.key.starts_with("karpenter.k8s.aws/instance-") && distinct(&rule.key, offerings).is_empty() =>
+        {
+            format!(
+                "the catalog gives no type of NodePool {pool} that label; allow types that have it, or pass a --catalog from `dovetail catalog`"
+            )
+        }
+        Some(rule) if is_assumed => {
+            format!("the input has no NodePool, and the assumed one has no such {}; pass yours with -f", rule.key)
         }
         Some(rule) if distinct(&rule.key, offerings).is_empty() => {
             format!("NodePool {pool} gives its nodes no label {}; add it to a NodePool", rule.key)

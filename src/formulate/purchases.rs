@@ -138,7 +138,26 @@ fn static_launches(snapshot: &Snapshot, brief: &Brief) -> BTreeMap<OfferingId, u
             by_zone.entry(zone).and_modify(|(count, _)| *count += 1);
         }
         let most = if pool.limits.has("nodes") { replicas.min(pool.limits.get("nodes") as usize) } else { replicas };
-        for _ in members.count()..most {
+        let mut lacking = most.saturating_sub(members.count());
+        // A node that goes is replaced in its own zone, where its volumes are, by one that holds its pods.
+        for node in
+            brief.gone.keys().map(|gone| &snapshot.nodes[*gone]).filter(|node| node.pool == Some(id)).take(lacking)
+        {
+            let load = snapshot.requests_of(node.pods.iter().copied().filter(|pod| snapshot.pods[*pod].is_movable()));
+            let heirs = snapshot.market.offerings.iter().enumerate().filter(|(_, heir)| {
+                let is_open =
+                    heir.pool == id && heir.capacity_type != CapacityType::Reserved && heir.fitting.holds_daemons();
+                is_open && Some(&heir.zone) == node.labels.get(names::ZONE) && load.fits_in(&heir.fitting.room)
+            });
+            if let Some((at, heir)) =
+                heirs.reduce(|best, other| if merit(other.1) < merit(best.1) { other } else { best })
+            {
+                *launches.entry(at).or_default() += 1;
+                by_zone.entry(&heir.zone).and_modify(|(count, _)| *count += 1);
+                lacking -= 1;
+            }
+        }
+        for _ in 0..lacking {
             let Some((count, offering)) = by_zone.values_mut().min_by_key(|(count, _)| *count) else { break };
             *count += 1;
             *launches.entry(*offering).or_default() += 1;

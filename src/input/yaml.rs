@@ -89,7 +89,7 @@ impl Writer {
                 let before = self.json.len();
                 let is_key = self.separate();
                 let start = self.json.len();
-                let plain = style.is_plain() && !tag.is_some_and(|tag| tag.suffix() == "str");
+                let plain = style.is_plain() && tag.is_none_or(|tag| tag.suffix() != "str");
                 match plain.then(|| literal(&value)).flatten().filter(|_| !is_key) {
                     Some(literal) => self.json.extend(literal.bytes()),
                     None => serde_json::to_writer(&mut self.json, &value).map_err(|error| error.to_string())?,

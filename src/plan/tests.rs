@@ -348,3 +348,50 @@ fn a_pool_over_its_limit_can_shrink_by_replacement() {
     ]);
     assert_eq!((removed(&plan), types(&plan)), (vec![("big", Reason::Underutilized)], vec!["m6a.large"]));
 }
+
+#[test]
+fn a_static_node_is_replaced_in_its_zone_by_one_that_holds_its_pods() {
+    let tied = pod("db", "db", "old", "3", &format!("nodeSelector: {{{ZONE}: us-east-1c}}"));
+    let expired = claim("old", "2026-01-01T00:00:00Z", "expireAfter: 720h");
+    let plan = plan_of(&[pool("default", M6A, "", "replicas: 1"), node("old", "default", 4, "c"), expired, tied]);
+    assert_eq!((types(&plan), left_out(&plan)), (vec!["m6a.xlarge"], vec![]));
+}
+
+#[test]
+fn consolidation_keeps_a_running_pods_wish_to_be_apart() {
+    let apart = format!(
+        "affinity: {{podAntiAffinity: {{preferredDuringSchedulingIgnoredDuringExecution: [{{weight: 1, podAffinityTerm: {}}}]}}}}",
+        term(HOST, "noisy")
+    );
+    let pods = [pod("noisy", "noisy", "a", "100m", ""), pod("quiet", "quiet", "b", "100m", &apart)];
+    let plan = plan_of(
+        &[&[pool("default", M6A, "", ""), node("a", "default", 2, "a"), node("b", "default", 2, "a")], &pods[..]]
+            .concat(),
+    );
+    assert_eq!(removed(&plan), []);
+}
+
+#[test]
+fn a_pending_pod_does_not_void_the_bound_on_a_budgeted_step() {
+    let mut documents = vec![pool("default", M6A, "", "disruption: {budgets: [{nodes: '2'}]}")];
+    for index in 0..150 {
+        let name = format!("n{index}");
+        documents.push(node(&name, "default", 8, "a"));
+        documents.push(pod(&format!("web-{index}"), "web", &name, &format!("{}m", 100 + index), ""));
+    }
+    documents.push(deployment("late", 1, "100m", ""));
+    let plan = plan_of(&documents);
+    assert_eq!(plan.removals.len(), 2);
+    assert!(plan.gap.is_some_and(|gap| gap < 0.01), "{:?}", plan.gap);
+}
+
+#[test]
+fn spread_pods_that_need_a_partner_all_find_one_in_their_own_zone() {
+    let follower = format!("{}, {}", required("podAffinity", HOST, "cache"), spread(ZONE, "web", 1, "DoNotSchedule"));
+    let plan = plan_of(&[
+        pool("default", M6A, "", ""),
+        deployment("cache", 4, "100m", &spread(ZONE, "cache", 1, "DoNotSchedule")),
+        deployment("web", 90, "10m", &follower),
+    ]);
+    assert_eq!(left_out(&plan), []);
+}

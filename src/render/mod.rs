@@ -17,7 +17,7 @@ pub fn columns(rows: Vec<Vec<String>>, numeric: impl IntoIterator<Item = usize>)
         .add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     for index in numeric {
-        table.column_mut(index).into_iter().for_each(|column| _ = column.set_cell_alignment(CellAlignment::Right));
+        table.column_mut(index).into_iter().for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     }
     table.trim_fmt() + "\n"
 }

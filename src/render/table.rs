@@ -228,6 +228,9 @@ pub fn headline(plan: &Plan) -> String {
 }
 
 fn summary(plan: &Plan, terminal: Terminal) -> String {
+    if plan.node_claims.is_empty() && plan.current_hourly_cost == 0.0 {
+        return terminal.wrap(&headline(plan), "Plan: ", "      ");
+    }
     let mut rows = vec![["", "AN HOUR", "A MONTH"].map(String::from).to_vec()];
     rows.extend(
         costs(plan)

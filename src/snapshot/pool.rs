@@ -33,6 +33,8 @@ pub struct Pool {
     pub unusable: Option<String>,
     /// Another provider's pool, whose nodes are not dovetail's to touch.
     pub foreign: bool,
+    /// The input has no NodePool, and this one stands in.
+    pub is_assumed: bool,
 }
 
 impl Pool {
@@ -181,16 +183,24 @@ fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> 
         requirements: Selector::of_expressions(stated).and(Selector::of_labels(&blueprint.metadata.labels)),
         min_values: stated
             .iter()
+            .filter(|rule| is_of_type(&rule.key))
             .filter_map(|rule| Some((rule.key.clone(), usize::try_from(rule.min_values?.0).ok()?)))
             .collect(),
         limits: (&object.spec.limits).into(),
         foreign: !reference.is_ec2(),
+        is_assumed: objects.node_pools.is_empty(),
         name,
         class,
         sizer,
         unusable,
         object,
     }
+}
+
+/// Whether the label follows from the instance type, so that other types can bring other values.
+fn is_of_type(key: &str) -> bool {
+    key.starts_with("karpenter.k8s.aws/instance-")
+        || [names::INSTANCE_TYPE, names::ARCH].contains(&names::canonical(key))
 }
 
 fn report_unhonoured(pool: &Pool, warnings: &mut Vec<String>) {
@@ -207,6 +217,15 @@ fn report_unhonoured(pool: &Pool, warnings: &mut Vec<String>) {
     }
     for field in pool.sizer.unreadable_settings() {
         report(class.clone(), format!("spec.kubelet.{field}"), "is not a quantity, so the default is assumed");
+    }
+    for rule in
+        spec.template.spec.requirements.iter().filter(|rule| rule.min_values.is_some() && !is_of_type(&rule.key))
+    {
+        report(
+            this.clone(),
+            format!("minValues of {}", rule.key),
+            "is not honoured: each node is planned with one value of it",
+        );
     }
     let policy = spec.disruption.consolidation_policy.as_str();
     if !["", "WhenEmpty", "WhenEmptyOrUnderutilized", "WhenUnderutilized"].contains(&policy) {

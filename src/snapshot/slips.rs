@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Phase, Snapshot};
-use crate::api::{CPU, MEMORY, MI, Objects, PodSpec, names};
+use super::{Phase, Role, Snapshot};
+use crate::api::{CPU, MEMORY, MI, Objects, PODS, PodSpec, names};
 
 pub fn find(objects: &Objects, snapshot: &Snapshot) -> Vec<String> {
     let mut slips = Vec::new();
@@ -25,9 +25,19 @@ pub fn find(objects: &Objects, snapshot: &Snapshot) -> Vec<String> {
         slips.extend(odd_request(spec).map(|slip| format!("{kind} {key}: {slip}")));
     }
 
+    let pending = snapshot.pods.iter().filter(|pod| pod.phase == Phase::Pending && pod.role == Role::Workload);
+    let mut sizeless =
+        pending.filter(|pod| snapshot.templates[pod.template].requests.iter().all(|(name, _)| *name == PODS));
+    if let Some(example) = sizeless.next() {
+        let count = 1 + sizeless.count();
+        slips.push(format!(
+            "{count} of the pods, such as {}, ask for no cpu or memory, and are planned as taking none",
+            example.key
+        ));
+    }
     if snapshot.pods.is_empty() && objects.header().is_none() {
         slips.push(
-            "the input has no Pod, Deployment, StatefulSet, ReplicaSet or Job, so there is no pod to place".into(),
+            "the input has no Pod, and no Deployment, StatefulSet, ReplicaSet or Job with replicas, so there is nothing to place".into(),
         );
     }
     let homeless: BTreeSet<_> = snapshot
@@ -59,8 +69,8 @@ fn odd_request(spec: &PodSpec) -> Option<String> {
         let amount = quantity.amount(name);
         if *name == MEMORY && (1..MI).contains(&amount) {
             Some(format!("memory {quantity} is less than 1Mi: m means thousandths of a byte, and a bare number bytes; did you mean Mi?"))
-        } else if *name == CPU && amount >= 100_000_000 {
-            Some(format!("cpu {quantity} is far more than any node has; did you mean m, for millicores?"))
+        } else if *name == CPU && amount >= 200_000 {
+            Some(format!("cpu {quantity} is more than nearly any node has; did you mean m, for millicores?"))
         } else {
             None
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 
 use crate::api::Text;
@@ -166,12 +166,17 @@ fn play(
 ) -> Option<(PodId, usize)> {
     let (mut gated, mut free): (Vec<Batch>, Vec<Batch>) =
         batches.iter().cloned().partition(|batch| !batch.gates.is_empty());
+    // Some pods must let all of another kind go first, so half of the retries keep to one ranking throughout.
+    let is_strict = shuffler.as_mut().is_some_and(|rng| rng.random_bool(0.5));
     while let Some(waiting) = gated.first().map(|batch| batch.example) {
         let mut moved = false;
         for batch in &mut gated {
             if batch.is_open(&counts) {
                 batch.place_one(&mut counts);
                 moved = true;
+                if is_strict {
+                    break;
+                }
             }
         }
         if !moved {
@@ -180,7 +185,7 @@ fn play(
             free.retain(|batch| batch.count > 0);
         }
         gated.retain(|batch| batch.count > 0);
-        shuffler.iter_mut().for_each(|rng| gated.shuffle(rng));
+        shuffler.iter_mut().filter(|_| !is_strict).for_each(|rng| gated.shuffle(rng));
     }
     None
 }

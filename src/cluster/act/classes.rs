@@ -192,8 +192,7 @@ impl Actor<'_> {
     }
 
     pub(super) async fn report_pools(&self, snapshot: &Snapshot) {
-        let own =
-            snapshot.pools.iter().enumerate().filter(|(_, pool)| !pool.foreign && !pool.object.metadata.uid.is_empty());
+        let own = snapshot.pools.iter().enumerate().filter(|(_, pool)| !pool.foreign && !pool.is_assumed);
         let jobs = own.filter_map(|(id, pool)| {
             let (old, members) =
                 (&pool.object.status, snapshot.nodes.iter().filter(|node| node.pool == Some(id) && !node.deleting));

@@ -99,10 +99,7 @@ impl Actor<'_> {
 
         let (mut ready, mut templates) = (Vec::new(), BTreeMap::new());
         for launch in wanted.into_iter().take(most) {
-            let Some(pool) = snapshot
-                .pools
-                .iter()
-                .find(|pool| pool.name == launch.node_pool && !pool.object.metadata.uid.is_empty())
+            let Some(pool) = snapshot.pools.iter().find(|pool| pool.name == launch.node_pool && !pool.is_assumed)
             else {
                 continue;
             };

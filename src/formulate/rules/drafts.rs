@@ -88,6 +88,7 @@ impl Drafter<'_, '_> {
         if !self.demands.is_empty() {
             sheet.ports();
             sheet.anti_affinity();
+            sheet.preferred_anti_affinity(self.brief.standing.is_some());
             sheet.affinity();
             sheet.shared_claims(self.dimensions);
             self.spread(&mut sheet);
@@ -293,8 +294,22 @@ impl<'a> Sheet<'a> {
                 }
             }
         }
+    }
 
+    /// When `is_consolidating`, running pods' wishes count too: a move must not undo what a node was bought for.
+    fn preferred_anti_affinity(&mut self, is_consolidating: bool) {
         let mut preferred: BTreeMap<(&PodTerm, bool), Vec<DemandId>> = BTreeMap::new();
+        let mut wishing: BTreeMap<(&PodTerm, bool), Vec<TemplateId>> = BTreeMap::new();
+        for (id, template) in self.snapshot.templates.all().iter().enumerate().filter(|_| is_consolidating) {
+            for preference in &template.preferences {
+                if let Preference::Apart(term) = preference
+                    && !self.snapshot.templates.matches(&term.query, id)
+                {
+                    wishing.entry((term, false)).or_default().push(id);
+                    preferred.entry((term, false)).or_default();
+                }
+            }
+        }
         for (id, demand) in self.demands.iter().enumerate() {
             for preference in active_preferences(self.template(id), demand.relaxed).collect::<BTreeSet<_>>() {
                 if let Preference::Apart(term) = preference {
@@ -312,13 +327,14 @@ impl<'a> Sheet<'a> {
             let mut members = self.demands_of(&shunned);
             members
                 .retain(|member| holders.contains(member) || !self.gave_up(*member, &Preference::Apart(term.clone())));
+            let guards = wishing.remove(&(term, counts_itself)).unwrap_or_default();
             self.drafts.push(Draft {
                 scope,
                 test: Test::Apart { most },
                 holders,
                 members,
                 counted: Counted::Templates(shunned),
-                guards: Vec::new(),
+                guards,
             });
         }
     }

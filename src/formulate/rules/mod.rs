@@ -294,8 +294,11 @@ fn fixed_pods(snapshot: &Snapshot, brief: &Brief, demands: &[Demand], drafts: &[
         let may_vanish = snapshot.pods[pod].node == Some(node)
             && brief.choices.get(&node).is_some_and(|choices| choices.removal.is_some());
         for id in index.counting_pod(snapshot, pod) {
-            let is_gone = (snapshot.pods[pod].phase == Phase::Terminating && !drafts[id].sees_terminating())
-                || (may_vanish && matches!(drafts[id].test, Test::Near { .. }));
+            // A successor may join its terminating twin's domain both now and, as the first of its kind, later.
+            let is_twin = matches!(drafts[id].test, Test::Near { may_seed: true }) && drafts[id].scope != Scope::Node;
+            let is_gone =
+                (snapshot.pods[pod].phase == Phase::Terminating && !drafts[id].sees_terminating() && !is_twin)
+                    || (may_vanish && matches!(drafts[id].test, Test::Near { .. }));
             if is_gone { fixed[id].has_terminating = true } else { fixed[id].members.push(node) }
         }
         index.guarded(snapshot.pods[pod].template).for_each(|id| fixed[id].guards.push(node));
