@@ -3,6 +3,7 @@
 import pytest
 
 from harness import scenarios
+from harness.binary import LEASE_SECONDS
 from harness.scenarios import SMALL_FLEET
 from harness.tripwire import AFTER, BEFORE
 from harness.world import World
@@ -32,7 +33,7 @@ def test_killed_before_and_after_every_kind_of_write(world: World, mode: str):
         assert {moment for kind, moment in world.tripwire.tripped if kind.startswith(write)} == {BEFORE, AFTER}, write
 
 
-@pytest.mark.parametrize("lag", [0, 12])
+@pytest.mark.parametrize("lag", [0, LEASE_SECONDS + 7])
 def test_the_next_run_outlasts_the_dead_ones_lease_and_adopts_its_instance(world: World, mode: str, lag: int):
     world.create(*scenarios.small())
     world.compute.lag = lag

@@ -54,7 +54,10 @@ def test_a_new_daemon_set_comes_to_run_on_every_node_of_a_full_cluster(world: Wo
 
 def test_a_cluster_scaled_down_settles_near_a_fresh_plans_cost_and_then_rests(world: World, mode: str):
     types = [f"{family}.{size}" for family in ("c6a", "m6a", "r6a") for size in ("large", "xlarge", "2xlarge")]
-    base = [objects.node_class(), objects.node_pool(types=types, consolidate=True), *scenarios.daemon_sets()]
+    pool = objects.node_pool(types=types, consolidate=True)
+    # On so few nodes the default budget is one node a step, which rules out every many-to-many replacement.
+    pool["spec"]["disruption"]["budgets"] = [{"nodes": "100%"}]
+    base = [objects.node_class(), pool, *scenarios.daemon_sets()]
     apps = {"web": (25, "500m", "1Gi"), "worker": (15, "1100m", "1500Mi"), "cache": (10, "300m", "5Gi")}
     world.provision(*base, *(objects.deployment(app, *shape) for app, shape in apps.items()))
     shrunk = [objects.deployment(app, count * 2 // 5, *size) for app, (count, *size) in apps.items()]

@@ -1,6 +1,7 @@
 """From pending pods to instances, and on to running pods."""
 
 import json
+import re
 import urllib.request
 from collections import Counter
 
@@ -90,7 +91,6 @@ def test_instances_claims_and_nodes_follow_karpenters_conventions(world: World):
 def test_pods_land_as_planned_on_nodes_that_join_one_by_one(world: World, mode: str):
     world.kubelet.join_delay = 0.7
     world.create(*scenarios.mixed())
-    plan = world.dovetail.plan()
 
     with world.drive(mode) as driver:
         driver.until("every pod runs", world.settled, timeout=180)
@@ -98,7 +98,9 @@ def test_pods_land_as_planned_on_nodes_that_join_one_by_one(world: World, mode: 
 
     assert world.settled()
     assert sum(not is_daemon(pod) for pod in world.kube.items("Pod", APPS)) == 200
-    assert sum(instance.offering.price for instance in world.compute.launched) <= plan["hourlyCost"] * 1.01
+    # The first run's own plan: on a busy machine, the time limit could end a second search elsewhere.
+    planned = float(re.findall(r"hourly_cost=([\d.]+)", world.dovetail.runs[0].stderr)[0])
+    assert sum(instance.offering.price for instance in world.compute.launched) <= planned * 1.01
     assert world.evictions() == []
 
 

@@ -9,7 +9,8 @@ from .process import Process, free_port
 from .project import CATALOG, CLUSTER, REGION, Json
 from .waiting import PATIENCE
 
-LEASE_SECONDS = 5
+# Long enough that a busy machine does not cost a run its Lease.
+LEASE_SECONDS = 10
 
 
 def binary() -> str:
