@@ -54,6 +54,11 @@ macro_rules! kinds {
                 None
             }
 
+            /// The kind that this one would be, were it capitalised as the API server demands.
+            pub fn misspelt(kind: &str) -> Option<&'static str> {
+                [$($kind),+].into_iter().find(|known| *known != kind && known.eq_ignore_ascii_case(kind))
+            }
+
             pub fn kind(&self) -> &'static str {
                 match self { $(Self::$variant(_) => $kind,)+ }
             }

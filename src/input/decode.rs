@@ -1,11 +1,13 @@
 //! Turns a piece of text into objects.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::split::Piece;
-use super::{Fault, yaml};
+use super::{Fault, block, yaml};
 use crate::api::{Object, SNAPSHOT_FORMAT, Text};
 
 pub enum Entry {
@@ -31,7 +33,8 @@ const MOST_LIST_DEPTH: usize = 8;
 const UNCOUNTED: [&str; 3] = ["CronJob", "ReplicationController", "Rollout"];
 
 pub fn piece(piece: Piece) -> Decoded {
-    let text = String::from_utf8_lossy(&piece.text);
+    // The lossy conversion is the slower one, even on valid text.
+    let text = str::from_utf8(&piece.text).map_or_else(|_| String::from_utf8_lossy(&piece.text), Cow::Borrowed);
     let mut entries = Vec::new();
     let mut json_fault = None;
     if piece.looks_like_json {
@@ -50,7 +53,11 @@ pub fn piece(piece: Piece) -> Decoded {
     }
     entries.clear();
     let prefer_json = |fault| json_fault.take().filter(|_| text.contains("\":")).unwrap_or(fault);
-    for document in yaml::to_json(&text, piece.line).map_err(prefer_json)? {
+    let documents = match piece.is_item.then(|| block::to_json(&text)).flatten() {
+        Some(json) => vec![yaml::Document { json, line: piece.line, item_lines: Vec::new() }],
+        None => yaml::to_json(&text, piece.line).map_err(prefer_json)?,
+    };
+    for document in documents {
         match Walk::new(&mut entries, piece.is_item).value(&document.json, document.line, &document.item_lines) {
             Ok(()) => {}
             Err(Stop::Fault(fault)) => return Err(fault),
@@ -143,6 +150,10 @@ pub fn typed(api_version: &str, kind: &str, json: &str, line: usize) -> Decoded 
     if UNCOUNTED.contains(&kind) {
         let message =
             format!("{kind} {} is skipped: its pods count only where the input has them as Pods", name_in(json));
+        return Ok(vec![Entry::Warning { line, message }]);
+    }
+    if let Some(known) = Object::misspelt(kind) {
+        let message = format!("{kind} {} is skipped: did you mean `kind: {known}`?", name_in(json));
         return Ok(vec![Entry::Warning { line, message }]);
     }
     let mut objects = Object::decode(api_version, kind, json).map_err(|error| {

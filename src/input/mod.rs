@@ -1,5 +1,6 @@
 //! Reads manifests from files, folders and standard input.
 
+mod block;
 mod decode;
 mod source;
 mod split;

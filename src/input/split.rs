@@ -75,7 +75,13 @@ fn json(mut text: impl BufRead, out: &mut Batcher<'_>) -> Result<(), Fault> {
                 )),
             };
         }
-        for (at, &byte) in buffer.iter().enumerate() {
+        let mut next = 0;
+        while next < length {
+            if in_string && !escaped {
+                next += memchr::memchr2(b'"', b'\\', &buffer[next..]).unwrap_or(length - next - 1);
+            }
+            let (at, byte) = (next, buffer[next]);
+            next += 1;
             if in_string {
                 in_string = escaped || byte != b'"';
                 escaped = !escaped && byte == b'\\';
@@ -83,7 +89,17 @@ fn json(mut text: impl BufRead, out: &mut Batcher<'_>) -> Result<(), Fault> {
             }
             let between_items = list.as_ref().is_some_and(|(_, list_depth)| depth == *list_depth);
             match byte {
-                b'\n' => line += 1,
+                b'\n' => {
+                    line += 1;
+                    // Indentation is most of what kubectl prints, and the parser would go over it twice.
+                    if depth > 0 && !between_items {
+                        piece.text.extend(&buffer[copied..next]);
+                        while buffer[next..].starts_with(b"    ") {
+                            next += 4;
+                        }
+                        copied = next;
+                    }
+                }
                 b' ' | b'\t' | b'\r' => {}
                 b'{' | b'[' => {
                     if depth == 0 || between_items {

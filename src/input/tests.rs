@@ -145,3 +145,9 @@ fn mangled_input_is_read_or_refused_but_never_panics() {
     }
     assert!((100..1400).contains(&accepted), "{accepted}");
 }
+
+#[test]
+fn a_kind_in_the_wrong_case_is_reported() {
+    let input = read(b"kind: Nodepool\nmetadata: {name: gpu}").unwrap();
+    assert_eq!(input.warnings, ["in:1: Nodepool gpu is skipped: did you mean `kind: NodePool`?"]);
+}

@@ -30,7 +30,7 @@ struct Open {
 }
 
 #[derive(Default)]
-struct Writer {
+pub struct Writer {
     json: Vec<u8>,
     open: Vec<Open>,
     anchors: FxHashMap<usize, Vec<u8>>,
@@ -58,8 +58,8 @@ pub fn to_json(text: &str, first_line: usize) -> Result<Vec<Document>, Fault> {
             }
         }
         if matches!(event, Event::DocumentEnd { .. }) {
-            let Writer { json, item_lines, .. } = std::mem::take(&mut writer);
-            let json = String::from_utf8(json).unwrap_or_default();
+            let item_lines = std::mem::take(&mut writer.item_lines);
+            let json = std::mem::take(&mut writer).into_json();
             documents.push(Document { json, line: start.take().unwrap_or(line), item_lines });
         }
         writer.write(event).map_err(|problem| explained(text, first_line, Fault::at(line, problem)))?;
@@ -86,18 +86,7 @@ impl Writer {
     fn write(&mut self, event: Event<'_>) -> Result<(), String> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let before = self.json.len();
-                let is_key = self.separate();
-                let start = self.json.len();
-                let plain = style.is_plain() && tag.is_none_or(|tag| tag.suffix() != "str");
-                match plain.then(|| literal(&value)).flatten().filter(|_| !is_key) {
-                    Some(literal) => self.json.extend(literal.bytes()),
-                    None => serde_json::to_writer(&mut self.json, &value).map_err(|error| error.to_string())?,
-                }
-                if let Some(open) = self.open.last_mut().filter(|_| is_key && plain && value == "<<") {
-                    open.merging = Some((before, self.json.len() + 1));
-                }
-                self.close_node(start, anchor_id, is_key);
+                self.scalar(&value, style.is_plain() && tag.is_none_or(|tag| tag.suffix() != "str"), anchor_id)?;
             }
             Event::Alias { anchor_id, .. } => {
                 let is_key = self.separate();
@@ -112,17 +101,39 @@ impl Writer {
             }
             Event::MappingStart { anchor_id, .. } => self.open_collection(true, anchor_id)?,
             Event::SequenceStart { anchor_id, .. } => self.open_collection(false, anchor_id)?,
-            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
-                let open = self.open.pop().ok_or("a collection ends that never began")?;
-                self.json.push(if open.is_map { b'}' } else { b']' });
-                if !open.merged.is_empty() {
-                    self.merge(&open)?;
-                }
-                self.close_node(open.start, open.anchor, false);
-            }
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => self.close_collection()?,
             _ => {}
         }
         Ok(())
+    }
+
+    pub fn scalar(&mut self, value: &str, is_plain: bool, anchor: usize) -> Result<(), String> {
+        let before = self.json.len();
+        let is_key = self.separate();
+        let start = self.json.len();
+        match (is_plain && !is_key).then(|| literal(value)).flatten() {
+            Some(literal) => self.json.extend(literal.bytes()),
+            None => serde_json::to_writer(&mut self.json, value).map_err(|error| error.to_string())?,
+        }
+        if let Some(open) = self.open.last_mut().filter(|_| is_key && is_plain && value == "<<") {
+            open.merging = Some((before, self.json.len() + 1));
+        }
+        self.close_node(start, anchor, is_key);
+        Ok(())
+    }
+
+    pub fn close_collection(&mut self) -> Result<(), String> {
+        let open = self.open.pop().ok_or("a collection ends that never began")?;
+        self.json.push(if open.is_map { b'}' } else { b']' });
+        if !open.merged.is_empty() {
+            self.merge(&open)?;
+        }
+        self.close_node(open.start, open.anchor, false);
+        Ok(())
+    }
+
+    pub fn into_json(self) -> String {
+        String::from_utf8(self.json).unwrap_or_default()
     }
 
     /// Writes what goes before the next node, and returns whether that node is a key.
@@ -138,7 +149,7 @@ impl Writer {
         open.is_map && !is_value
     }
 
-    fn open_collection(&mut self, is_map: bool, anchor: usize) -> Result<(), String> {
+    pub fn open_collection(&mut self, is_map: bool, anchor: usize) -> Result<(), String> {
         let holds_items = !is_map && self.open.len() == 1 && self.json.ends_with(b"\"items\"");
         if self.separate() {
             return Err("a key must be a string".into());
