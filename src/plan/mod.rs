@@ -252,8 +252,8 @@ impl Planner<'_> {
             let will_relax = brief.wanting.iter().any(|pod| can_relax(&brief, pod));
             let reserve = if will_relax { clock.remaining() / 4 } else { Duration::ZERO };
             let round = self.round(brief, will_relax, &Earlier { clock, reserve });
-            let relaxable: Vec<PodId> =
-                round.outcome.left.iter().copied().filter(|pod| can_relax(&round.brief, pod)).collect();
+            let hindered = round.outcome.left.iter().copied().chain(round.pods_in_the_way(snapshot));
+            let relaxable: BTreeSet<PodId> = hindered.filter(|pod| can_relax(&round.brief, pod)).collect();
             let homes = round.outcome.left.iter().filter_map(|pod| snapshot.pods[*pod].node);
             let stuck: Vec<NodeId> =
                 homes.filter(|node| round.brief.gone.get(node).is_some_and(|why| !why.is_forced())).collect();
@@ -362,6 +362,19 @@ impl Planner<'_> {
 }
 
 impl Round {
+    /// The pods that could make room on the nodes where a DaemonSet pod is still without.
+    fn pods_in_the_way<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = PodId> + 'a {
+        let nodes = self
+            .brief
+            .choices
+            .keys()
+            .filter(|node| self.solved.score.stranded > 0 && !self.outcome.removed.contains_key(node));
+        let untouched = nodes
+            .map(|node| &snapshot.nodes[*node].pods)
+            .filter(|pods| !pods.iter().any(|pod| self.outcome.evicted.contains(pod)));
+        untouched.flatten().copied().filter(|pod| snapshot.pods[*pod].is_movable())
+    }
+
     /// On the plan's net cost.
     fn bound(&self) -> f64 {
         let of_price = if self.formulation.is_conservative { 0.0 } else { self.solved.bound };

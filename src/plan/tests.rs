@@ -395,3 +395,21 @@ fn spread_pods_that_need_a_partner_all_find_one_in_their_own_zone() {
     ]);
     assert_eq!(left_out(&plan), []);
 }
+
+#[test]
+fn a_preference_gives_way_to_a_daemonset_that_lacks_room() {
+    let only_a = one_of(ZONE, "us-east-1a");
+    let waiting = format!(
+        "affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: [{{matchFields: [{}]}}]}}}}}}",
+        one_of("metadata.name", "full")
+    );
+    let plan = plan_of(&[
+        pool("default", M6A, &only_a, ""),
+        node("full", "", 2, "c"),
+        pod("web", "web", "full", "1500m", &preferring_zone("us-east-1c")),
+        workload("DaemonSet", "agent", 0, "800m", ""),
+        pod("agent-1", "agent", "", "800m", &waiting)
+            .replace("kind: ReplicaSet, name: old", "kind: DaemonSet, name: agent"),
+    ]);
+    assert_eq!((plan.evictions.len(), left_out(&plan)), (1, vec![]));
+}

@@ -121,7 +121,7 @@ fn grain(problem: &Problem) -> f64 {
 impl Search<'_> {
     fn run(&mut self) {
         // Pods are waiting, so the search is kept in proportion to what it can save.
-        let allowance = (self.problem.pods() as i64 * MILLI).clamp(100 * MILLI, 2_000 * MILLI);
+        let allowance = (self.problem.pods() as i64 * MILLI).clamp(100 * MILLI, 1_600 * MILLI);
         let mut effort = Effort::new(self.clock, allowance);
         let mut attempt = self.first_attempt(&mut effort);
         self.tailor_bound();
