@@ -19,6 +19,8 @@ use crate::snapshot::{Node, NodeId, Phase, Pod, Role, Snapshot, age};
 
 /// On a Pod: since when plans have put it on a running node.
 const EXPECTED_SINCE: &str = "dovetail/expected-since";
+/// Time for the successors of evicted pods to be scheduled. The cordon's annotation is rounded to a second.
+const SHORTEST_CORDON: Duration = Duration::from_secs(3);
 
 /// Lifts the node's hold, and its cordon if that is dovetail's. With `hold`, that takes the cordon's place.
 async fn lift(hands: &Hands, node: &api::Node, hold: Option<Taint>) -> anyhow::Result<()> {
@@ -117,7 +119,9 @@ impl Actor<'_> {
         }
         let has_daemons = !node.booting && snapshot.absent_daemons(node).next().is_none();
         match cordoned {
-            Some(_) if waiting.is_empty() && has_daemons => lift(&self.hands, object, None).await,
+            Some(lasted) if waiting.is_empty() && has_daemons && lasted >= SHORTEST_CORDON => {
+                lift(&self.hands, object, None).await
+            }
             // A DaemonSet that never lands must not use up the time of the pods.
             Some(_) if !waiting.is_empty() && (has_daemons || waited >= timing.hold_timeout / 2) => {
                 lift(&self.hands, object, Some(hold)).await

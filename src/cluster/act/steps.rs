@@ -24,6 +24,8 @@ const SPARED_FOR: Duration = Duration::from_mins(30);
 /// Lets the successors of one wave appear before the next is judged.
 const BETWEEN_WAVES: Duration = Duration::from_millis(1500);
 const LARGEST_WAVE: usize = 100;
+/// With more destinations, steering costs too many writes, and a stray successor matters less.
+const MOST_STEERED: usize = 20;
 /// As on a general-purpose type.
 const BYTES_PER_MILLICORE: i64 = 4 << 20;
 
@@ -179,6 +181,9 @@ impl Actor<'_> {
         };
         pods.sort_by_key(|pod| std::cmp::Reverse(size(pod)));
         let mut wave = pods.len().div_ceil(3).min(LARGEST_WAVE);
+        if self.hands.note("steer a wave", self.narrow(snapshot, plan, &mut pods).await).is_none() {
+            return;
+        }
         let mut cordoned = BTreeSet::new();
         for pod in pods {
             let Some(node) = pod.node.map(|node| &snapshot.nodes[node]).filter(|_| wave > 0) else { break };
@@ -198,6 +203,26 @@ impl Actor<'_> {
             };
             wave -= usize::from(self.hands.note("evict a pod", evicted.await) == Some(true));
         }
+    }
+
+    /// Keeps the pods that are bound for one node, and cordons the step's other destinations. Otherwise kube-scheduler
+    /// gives successors the emptiest node, the rest no longer fit, and the step buys back what it saved.
+    async fn narrow(&self, snapshot: &Snapshot, plan: &Plan, pods: &mut Vec<&Pod>) -> anyhow::Result<()> {
+        let moving: BTreeSet<Text> = pods.iter().map(|pod| pod.key.clone()).collect();
+        let homes: BTreeMap<&Text, &Text> = plan.placements().filter(|(pod, _)| moving.contains(*pod)).collect();
+        let destinations: BTreeSet<&Text> = homes.values().copied().collect();
+        if !(2..=MOST_STEERED).contains(&destinations.len()) {
+            return Ok(());
+        }
+        pods.retain(|pod| snapshot.pod_id(&pod.key).is_some_and(|id| snapshot.eviction_objection(id).is_none()));
+        let Some(open) = pods.first().and_then(|pod| homes.get(&pod.key).copied()) else { return Ok(()) };
+        pods.retain(|pod| homes.get(&pod.key) == Some(&open));
+        let others = destinations.into_iter().filter(|name| *name != open).filter_map(|name| snapshot.node_id(name));
+        // A cordon would stay for as long as a DaemonSet pod is absent.
+        for node in others.map(|id| &snapshot.nodes[id]).filter(|node| snapshot.absent_daemons(node).next().is_none()) {
+            self.cordon(node).await?;
+        }
+        Ok(())
     }
 
     /// DaemonSet pods tolerate a cordon and the evicted pods' successors do not, so the freed room goes where it should.
