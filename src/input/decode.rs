@@ -156,6 +156,10 @@ pub fn typed(api_version: &str, kind: &str, json: &str, line: usize) -> Decoded 
         let message = format!("{kind} {} is skipped: did you mean `kind: {known}`?", name_in(json));
         return Ok(vec![Entry::Warning { line, message }]);
     }
+    if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        let message = format!("{} is skipped: its kind {kind:?} has a character that no kind has", name_in(json));
+        return Ok(vec![Entry::Warning { line, message }]);
+    }
     let mut objects = Object::decode(api_version, kind, json).map_err(|error| {
         let is_template = ["{{", "${", "$("].iter().any(|mark| error.problem.contains(mark));
         fault(&format!("{error}{}", if is_template { " (render the template first)" } else { "" }))
