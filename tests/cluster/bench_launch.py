@@ -52,7 +52,9 @@ def measure(world: World, pods: int) -> bool:
     world.create(*workload(pods))
 
     start = time.monotonic()
-    run = world.dovetail.start(*world.dovetail.optimize_args("cronjob", "--max-launches", str(pods)))
+    # The control plane shares this machine, and so many pods can stall it for longer than the default Lease lasts.
+    flags = ("--max-launches", str(pods), "--lease-duration", "2m")
+    run = world.dovetail.start(*world.dovetail.optimize_args("cronjob", *flags))
     peak = peak_megabytes(run)
     if run.status != 0 or not world.compute.launched:
         raise RuntimeError(run.describe())
