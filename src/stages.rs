@@ -31,9 +31,13 @@ impl Read {
 impl Formulated {
     /// Dollars an hour.
     pub fn solve(&self) -> f64 {
-        solve::solve(&self.0.problem, Settings { gap: Options::default().gap, seed: 0, will_relax: false }, &Unhurried)
-            .score
-            .price
+        solve::solve(
+            &self.0.problem,
+            Settings { gap: Options::default().gap, seed: 0, will_relax: false, is_unhurried: false },
+            &Unhurried,
+        )
+        .score
+        .price
     }
 
     pub fn greedy(&self) -> f64 {

@@ -37,8 +37,10 @@ pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 /// Keeps a new node for the pods that were planned on it. Its value is the NodeClaim's name.
 pub const HOLD_TAINT: &str = "dovetail/hold";
+/// Turns the successors of a wave of evictions away from the nodes that were not planned for them.
+pub const STEER_TAINT: &str = "dovetail/steer";
 
-/// On a NodeClaim: the pods that it was bought for, until they have landed.
+/// On a NodeClaim: the pods that it was bought for or that a step moves to it, until they have landed.
 pub const PLANNED_PODS: &str = "dovetail/pods";
 /// On a Node: since when it has been held.
 pub const HELD_SINCE: &str = "dovetail/held-since";
@@ -46,6 +48,10 @@ pub const HELD_SINCE: &str = "dovetail/held-since";
 pub const CORDONED_SINCE: &str = "dovetail/cordoned-since";
 /// On a NodeClaim: the reason for which its removal has begun.
 pub const REMOVAL: &str = "dovetail/removal";
+/// On a NodeClaim: when its removal began.
+pub const REMOVAL_SINCE: &str = "dovetail/removal-since";
+/// On a Node: whose pods were evicted from it and when, until their successors have started.
+pub const EVICTIONS: &str = "dovetail/evictions";
 /// On a NodeClaim or Node: a step was rolled back, so leave the node alone until this time.
 pub const SPARED_UNTIL: &str = "dovetail/spared-until";
 pub const POOL_HASH: &str = "dovetail/nodepool-hash";

@@ -329,10 +329,9 @@ impl PlanningArgs {
             respect_preferences: self.preference_policy == PreferencePolicy::Respect,
             max_spot_share: self.max_spot_share,
             consolidate: !self.no_consolidation,
-            seek_savings: true,
-            ignore_budgets: false,
             min_saving: self.min_saving,
             min_node_age: self.min_node_age,
+            ..Options::default()
         }
     }
 

@@ -30,7 +30,14 @@ fn observe(source: &SourceArgs, planning: &PlanningArgs) -> anyhow::Result<Snaps
     } else {
         (Input::default(), given.unwrap_or_else(Catalog::built_in))
     };
+    let applied = input.objects.daemon_sets.clone();
     input.read_paths(&source.paths)?;
+    // An edited copy of a live DaemonSet still has its UID, but is as little applied as one written afresh.
+    for (key, set) in &mut input.objects.daemon_sets {
+        if applied.get(key).is_some_and(|applied| applied.spec != set.spec) {
+            Arc::make_mut(set).metadata.uid = Default::default();
+        }
+    }
     if !source.paths.is_empty()
         && !source.cluster
         && (source.kube.context.is_some() || source.kube.kubeconfig.is_some())

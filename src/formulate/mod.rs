@@ -40,6 +40,8 @@ pub struct Brief {
     pub allowances: Vec<Allowance>,
     pub node_cost: f64,
     pub min_saving: f64,
+    /// Nodes may be removed to save money, and no pod is waiting for a launch.
+    pub is_unhurried: bool,
     /// The most spot nodes of one type in one zone, and about how many there are in all.
     pub spot_cap: Option<(u32, u32)>,
 }

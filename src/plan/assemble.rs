@@ -196,9 +196,16 @@ fn seat_daemons(snapshot: &Snapshot, outcome: &Outcome, added: &mut BTreeMap<Nod
             }
         }
     }
+    let idle = repair::idle_daemon_sets(snapshot);
     for (set, nodes) in homeless {
+        let why = if idle.contains(&set) {
+            "no room is made there until its controller creates a pod for them"
+        } else {
+            "the plan cannot make room there"
+        };
         let (set, count, example) = (&snapshot.daemon_sets[set].key, nodes.len(), nodes[0]);
-        plan.warnings.push(format!("DaemonSet {set} will not fit on {count} of the nodes, such as {example}, and the plan cannot make room there"));
+        plan.warnings
+            .push(format!("DaemonSet {set} will not fit on {count} of the nodes, such as {example}, and {why}"));
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::assemble::Outcome;
-use super::{Kept, Options, Strategy};
+use super::under_way::hindrance;
+use super::{Kept, Options, Round, Strategy};
 use crate::api::{self, CPU, MEMORY, names};
 use crate::formulate::Brief;
 use crate::snapshot::{Allowance, Node, NodeId, Phase, Reason, Snapshot, age};
@@ -15,7 +16,9 @@ const WASTEFUL: f64 = 0.5;
 
 /// Why the node may not be disturbed of the planner's free will, if so.
 pub fn objection(snapshot: &Snapshot, node: &Node) -> Option<String> {
-    let spared = node.annotation(names::SPARED_UNTIL).and_then(|until| until.parse::<Timestamp>().ok());
+    let holders = node.claim.iter().map(|claim| &claim.metadata).chain(node.object.iter().map(|node| &node.metadata));
+    let spared =
+        holders.filter_map(|metadata| metadata.annotation(names::SPARED_UNTIL)?.parse::<Timestamp>().ok()).max();
     if snapshot.paused {
         Some(format!("disruption is paused by {}", names::PAUSE))
     } else if snapshot.launches_failing {
@@ -23,9 +26,9 @@ pub fn objection(snapshot: &Snapshot, node: &Node) -> Option<String> {
     } else if node.protected {
         Some(format!("it is marked {}", names::DO_NOT_DISRUPT))
     } else {
-        spared
-            .filter(|until| *until > snapshot.now)
-            .map(|until| format!("a step was rolled back, so it is left alone until {until}"))
+        let spared = spared.filter(|until| *until > snapshot.now);
+        let rolled_back = spared.map(|until| format!("a step was rolled back, so it is left alone until {until}"));
+        snapshot.stuck_on(node).or(rolled_back)
     }
 }
 
@@ -49,6 +52,17 @@ pub fn is_empty(snapshot: &Snapshot, node: &Node) -> bool {
     !node.pods.iter().any(|pod| snapshot.pods[*pod].is_movable())
 }
 
+/// Why an expired node stays for now, if so. Nodes that were launched together expire together, and would take their
+/// pods down with them.
+fn reprieve(snapshot: &Snapshot, node: &Node) -> Option<String> {
+    let unusable = node.pool.and_then(|pool| snapshot.pools[pool].unusable.as_ref()).filter(|_| snapshot.is_live);
+    let why = match unusable {
+        Some(why) => format!("its NodePool can launch nothing: {why}"),
+        None => snapshot.launches_failing.then(|| "launches are failing".to_owned())?,
+    };
+    (!is_empty(snapshot, node)).then_some(why)
+}
+
 /// The nodes that go whatever they cost, and what is then left of the budgets.
 pub fn due(
     snapshot: &Snapshot,
@@ -57,19 +71,15 @@ pub fn due(
 ) -> (BTreeMap<NodeId, Reason>, Vec<Allowance>) {
     let mut allowances = if options.ignore_budgets { Vec::new() } else { snapshot.allowances.clone() };
     let mut gone = BTreeMap::new();
-    let is_free = |id: NodeId| !spared.contains(&id) && removal_objection(snapshot, &snapshot.nodes[id]).is_none();
-    // A step under way goes on although its own evictions have used up a PodDisruptionBudget for now.
-    let may_go_on = |id: NodeId, why: Reason| {
+    let is_free = |id: NodeId| {
         let node = &snapshot.nodes[id];
-        let is_anchor = |pod: &crate::snapshot::Pod| pod.protected || (pod.is_movable() && !pod.has_controller);
-        (options.consolidate || !why.saves_money())
-            && !spared.contains(&id)
-            && objection(snapshot, node).is_none()
-            && !node.pods.iter().any(|pod| is_anchor(&snapshot.pods[*pod]))
+        !spared.contains(&id) && !node.is_in_step() && removal_objection(snapshot, node).is_none()
     };
     for (id, node) in snapshot.nodes.iter().enumerate() {
-        let forced = node.leaving.into_iter().chain(node.upkeep).find(|why| why.is_forced());
-        gone.extend(forced.or(node.leaving.filter(|why| may_go_on(id, *why))).map(|why| (id, why)));
+        let is_due = |why: &Reason| why.is_forced() && (*why != Reason::Expired || reprieve(snapshot, node).is_none());
+        let forced = node.leaving.filter(|why| why.is_forced()).or(node.upkeep.filter(is_due));
+        let goes_on = |why: &Reason| !spared.contains(&id) && hindrance(snapshot, options, node, *why).is_none();
+        gone.extend(forced.or_else(|| node.leaving.filter(goes_on)).map(|why| (id, why)));
     }
     let mut try_remove = |gone: &mut BTreeMap<NodeId, Reason>, id: NodeId, why: Reason| {
         let mut counting: Vec<_> = allowances
@@ -110,14 +120,15 @@ pub struct Review<'a> {
     snapshot: &'a Snapshot,
     options: &'a Options,
     verdicts: BTreeMap<NodeId, Result<Reason, String>>,
+    /// Nodes that only budgets keep from going together, and the hourly saving.
+    pub beyond_budgets: Option<(Vec<NodeId>, f64)>,
 }
 
 impl<'a> Review<'a> {
     pub fn new(snapshot: &'a Snapshot, options: &'a Options) -> Self {
-        let mut review = Self { snapshot, options, verdicts: BTreeMap::new() };
+        let mut review = Self { snapshot, options, verdicts: BTreeMap::new(), beyond_budgets: None };
         if options.consolidate && options.seek_savings && options.strategy == Strategy::Optimal {
-            let is_busy =
-                snapshot.nodes.iter().any(|node| !node.deleting && node.leaving.is_some_and(|why| !why.is_forced()));
+            let is_busy = snapshot.nodes.iter().any(Node::is_in_step) || snapshot.awaits_successors();
             let running = snapshot
                 .nodes
                 .iter()
@@ -180,8 +191,8 @@ impl<'a> Review<'a> {
         kept.filter_map(|(id, _)| self.snapshot.nodes[*id].price).map(|price| price + self.options.node_cost).sum()
     }
 
-    pub fn kept(&self, outcome: &Outcome) -> Vec<Kept> {
-        let snapshot = self.snapshot;
+    pub fn kept(&self, round: &Round) -> Vec<Kept> {
+        let (snapshot, outcome) = (self.snapshot, &round.outcome);
         let mut allowances = if self.options.ignore_budgets { Vec::new() } else { snapshot.allowances.clone() };
         for (id, why) in outcome.removed.iter().filter(|(id, _)| snapshot.nodes[**id].leaving.is_none()) {
             let counting = allowances
@@ -194,9 +205,23 @@ impl<'a> Review<'a> {
         };
         let staying = snapshot.nodes.iter().enumerate().filter(|(id, _)| !outcome.removed.contains_key(id));
         let kept = staying.filter_map(|(id, node)| {
-            let message = if node.upkeep == Some(Reason::Drifted) {
-                let why = removal_objection(snapshot, node).or_else(|| over_budget(id, Reason::Drifted));
-                format!("has drifted, but {}", why.unwrap_or_else(|| "its pods have nowhere to go".into()))
+            let nowhere = || "its pods have nowhere to go".to_owned();
+            let message = if let Some(begun) = node.leaving {
+                let why = hindrance(snapshot, self.options, node, begun).or_else(|| round.called_off.clone());
+                format!("stays after all, since {}", why.unwrap_or_else(nowhere))
+            } else if node.upkeep == Some(Reason::Expired) {
+                format!("has expired, but {}", reprieve(snapshot, node)?)
+            } else if node.upkeep == Some(Reason::Drifted) {
+                let has_deadline = node.claim.as_ref().is_some_and(|claim| claim.spec.termination_grace_period.is_some());
+                let aside = if has_deadline { "; terminationGracePeriod counts only once it is deleted or expires" } else { "" };
+                let why = removal_objection(snapshot, node).map(|why| why + aside);
+                format!("has drifted, but {}", why.or_else(|| over_budget(id, Reason::Drifted)).unwrap_or_else(nowhere))
+            } else if let Some((nodes, saving)) = self.beyond_budgets.as_ref().filter(|(nodes, _)| nodes.contains(&id)) {
+                format!(
+                    "is one of {} whose replacement would save ${saving:.4} an hour, but NodePool budgets do not let so many \
+                     go at once",
+                    nodes.len()
+                )
             } else {
                 let verdict = self.verdicts.get(&id)?;
                 let added = outcome.added.get(&id).into_iter().flatten();

@@ -4,18 +4,21 @@
 //! place every pod that the first did, and its plan is taken only if it is cheaper.
 
 mod assemble;
+mod budgeted;
+mod consolidation;
 mod disruption;
 mod format;
 mod karpenter;
 mod launches;
 mod preferences;
 mod repair;
+mod under_way;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::api::Resources;
-use crate::formulate::{Brief, Formulation, NO_PREFERENCES, raw_tier};
+use crate::formulate::{Brief, Formulation, NO_PREFERENCES};
 use crate::problem::COST_TOLERANCE;
 use crate::snapshot::{NodeId, Phase, PodId, Role, Snapshot};
 use crate::solve::{self, Clock, Earlier, Settings, Solved};
@@ -40,6 +43,8 @@ pub struct Options {
     pub ignore_budgets: bool,
     pub min_saving: f64,
     pub min_node_age: Duration,
+    /// How long a step may take before it is called off.
+    pub step_timeout: Duration,
 }
 
 impl Default for Options {
@@ -56,6 +61,7 @@ impl Default for Options {
             ignore_budgets: false,
             min_saving: 0.05,
             min_node_age: Duration::from_mins(15),
+            step_timeout: Duration::from_hours(1),
         }
     }
 }
@@ -76,8 +82,11 @@ pub struct Round {
     pub formulation: Formulation,
     pub solved: Solved,
     outcome: Outcome,
+    /// Why the step under way is not in it, where a solve has decided that.
+    called_off: Option<String>,
 }
 
+#[derive(Clone)]
 struct Planner<'a> {
     snapshot: &'a Snapshot,
     options: &'a Options,
@@ -110,16 +119,23 @@ pub fn first_brief(snapshot: &Snapshot, options: &Options) -> Brief {
 
 impl Planner<'_> {
     fn attempt(&self, clock: &dyn Clock) -> Result<Planned, Vec<Finding>> {
-        let review = disruption::Review::new(self.snapshot, self.options);
+        let mut review = disruption::Review::new(self.snapshot, self.options);
         let reserve = if review.has_candidates() { clock.remaining() / 2 } else { Duration::ZERO };
-        let first = self.provision(&Earlier { clock, reserve });
+        let first = self.provision_or_stop(&Earlier { clock, reserve });
         let (mut warnings, greedy_cost) = (Vec::new(), first.greedy_cost());
 
         let mut bound = None;
         if let Some(brief) = self.consolidation_brief(&first, &review) {
-            let second = self.round(brief, false, clock);
+            let mut second = self.round(brief, false, clock);
             bound = Some(second.bound());
-            if second.improves_on(&first) {
+            if !second.improves_on(&first) {
+                review.beyond_budgets = self.beyond_budgets(&first, &second.brief, clock);
+            } else {
+                if second.brief.is_unhurried {
+                    second = self.without_lost_preferences(second, clock);
+                    bound = Some(second.bound());
+                    second = self.with_foresight(second, clock);
+                }
                 let saved = first.outcome.cost
                     - (1.0 - self.options.min_saving) * (first.outcome.savings - second.outcome.savings);
                 let (best, most_cost) =
@@ -149,29 +165,6 @@ impl Planner<'_> {
         Ok(planned)
     }
 
-    /// The removals may have freed a limit that kept pods out. They never justify a removal, but may profit from one.
-    fn retry_left_out(&self, first: &Round, second: &Round, clock: &dyn Clock) -> Option<Round> {
-        if !first.has_placeable_left() || clock.is_up() {
-            return None;
-        }
-        let mut brief = Brief { all_or_nothing: false, standing: None, spot_cap: None, ..second.brief.clone() };
-        brief.wanting.extend(&first.outcome.left);
-        for (node, why) in second.outcome.removed.iter().filter(|(node, _)| !first.brief.gone.contains_key(node)) {
-            brief.gone.insert(*node, *why);
-            brief
-                .wanting
-                .extend(self.snapshot.nodes[*node].pods.iter().filter(|pod| self.snapshot.pods[**pod].is_movable()));
-        }
-        brief.choices.values_mut().for_each(|choices| choices.removal = None);
-        brief.choices.retain(|node, choices| !brief.gone.contains_key(node) && !choices.reliefs.is_empty());
-        let third = self.round(brief, false, clock);
-        let (before, left): (BTreeSet<_>, _) = (first.outcome.left.iter().collect(), &third.outcome.left);
-        let is_pending_only =
-            left.iter().all(|pod| before.contains(pod) || self.snapshot.pods[*pod].phase == Phase::Pending);
-        (left.len() < before.len() && is_pending_only && third.solved.score.stranded <= second.solved.score.stranded)
-            .then_some(third)
-    }
-
     fn finish(
         &self,
         round: Round,
@@ -181,7 +174,7 @@ impl Planner<'_> {
         most_cost: Option<f64>,
     ) -> Result<Planned, (Box<Round>, Vec<Finding>)> {
         let mut plan = assemble::plan(self.snapshot, self.options, &round, &self.withheld, most_cost);
-        plan.kept = review.kept(&round.outcome);
+        plan.kept = review.kept(&round);
         plan.greedy_hourly_cost = greedy_cost.map(dollars);
         if self.options.strategy == Strategy::Optimal {
             let (net, bound) = (plan.net_cost(), bound.unwrap_or(round.bound()).min(plan.net_cost()));
@@ -209,7 +202,8 @@ impl Planner<'_> {
     /// `spared` nodes are not removed of the planner's free will, since their pods have nowhere to go.
     fn brief(&self, spared: &BTreeSet<NodeId>) -> Brief {
         let (snapshot, options) = (self.snapshot, self.options);
-        let (gone, allowances) = disruption::due(snapshot, options, spared);
+        let anchored = self.withheld.keys().filter_map(|pod| snapshot.pods[*pod].node);
+        let (gone, allowances) = disruption::due(snapshot, options, &spared.iter().copied().chain(anchored).collect());
         let needs_place = |id: &PodId| {
             let pod = &snapshot.pods[*id];
             let is_displaced = pod.is_movable() && pod.node.is_some_and(|node| gone.contains_key(&node));
@@ -240,9 +234,8 @@ impl Planner<'_> {
     }
 
     /// Solves, and again with fewer preferences or fewer removals for as long as that may place more pods.
-    fn provision(&self, clock: &dyn Clock) -> Round {
+    fn provision(&self, mut spared: BTreeSet<NodeId>, clock: &dyn Clock) -> Round {
         let snapshot = self.snapshot;
-        let mut spared = BTreeSet::new();
         let mut brief = self.brief(&spared);
         loop {
             let can_relax = |brief: &Brief, pod: &PodId| {
@@ -285,13 +278,18 @@ impl Planner<'_> {
             let solved = match self.options.strategy {
                 Strategy::Optimal => solve::solve(
                     &formulation.problem,
-                    Settings { gap: self.options.gap, seed: self.options.seed, will_relax },
+                    Settings {
+                        gap: self.options.gap,
+                        seed: self.options.seed,
+                        will_relax,
+                        is_unhurried: brief.is_unhurried,
+                    },
                     clock,
                 ),
                 Strategy::Greedy => Solved::greedily(&formulation.problem),
             };
             let outcome = Outcome::new(self.snapshot, self.options, &brief, &formulation, &solved.solution);
-            Round { brief, formulation, solved, outcome }
+            Round { brief, formulation, solved, outcome, called_off: None }
         };
         let may_need_cap = brief.wanting.len() + brief.choices.len() > 10
             && self.snapshot.market.offerings.iter().any(|offering| offering.is_spot());
@@ -314,50 +312,6 @@ impl Planner<'_> {
             ..round.solved.score.clone()
         };
         if as_solved(&capped).beats(&as_solved(&free)) { capped } else { free }
-    }
-
-    fn consolidation_brief(&self, first: &Round, review: &disruption::Review<'_>) -> Option<Brief> {
-        let snapshot = self.snapshot;
-        let mut brief = first.brief.clone();
-        let mut any = false;
-        for (node, reason) in review.candidates(&brief).collect::<Vec<_>>() {
-            let choices = brief.choices.entry(node).or_default();
-            any |= choices.removal.is_none();
-            choices.removal.get_or_insert(reason);
-        }
-        if !any || !self.withheld.is_empty() {
-            return None;
-        }
-        let left: BTreeSet<&PodId> = first.outcome.left.iter().collect();
-        brief.wanting.retain(|pod| !left.contains(pod));
-        (brief.all_or_nothing, brief.spot_cap) = (true, None);
-
-        let mut standing = vec![0; snapshot.pods.len()];
-        for node in &snapshot.nodes {
-            let kind = snapshot
-                .market
-                .catalog
-                .position(node.instance_type())
-                .map(|at| &snapshot.market.catalog.instance_types[at]);
-            // Pods stay in a lighter pool only where a limit may be what keeps them out of a heavier one.
-            let is_confined = |pool: usize| {
-                snapshot
-                    .pools
-                    .iter()
-                    .any(|other| other.weight() > snapshot.pools[pool].weight() && !other.limits.is_empty())
-            };
-            let tier = node
-                .pool
-                .filter(|pool| is_confined(*pool))
-                .map_or(0, |pool| raw_tier(snapshot, pool, kind.is_some_and(|kind| kind.is_exotic())));
-            node.pods.iter().for_each(|pod| standing[*pod] = tier);
-        }
-        for bought in &first.outcome.bought {
-            bought.pods.iter().for_each(|pod| standing[*pod] = first.formulation.purchases[bought.purchase].tier);
-        }
-        brief.standing = Some(standing);
-        preferences::give_up_unmet(snapshot, &mut brief);
-        Some(brief)
     }
 }
 
@@ -447,5 +401,7 @@ fn seat_promised(
 
 #[cfg(test)]
 mod properties;
+#[cfg(test)]
+mod step_tests;
 #[cfg(test)]
 mod tests;

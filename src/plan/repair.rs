@@ -1,11 +1,11 @@
 //! Ways to make room for DaemonSet pods that do not fit their node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::disruption::{is_empty, objection, removal_objection};
-use crate::api::Resources;
+use crate::api::{Resources, names};
 use crate::formulate::{Brief, Choices, Relief};
-use crate::snapshot::{HostPort, Node, NodeId, Phase, PodId, Reason, Snapshot, Template};
+use crate::snapshot::{HostPort, Node, NodeId, Phase, PodId, Reason, Role, Snapshot, Template};
 
 const MOST_RELIEFS: usize = 10;
 const MOST_STEPS: usize = 2_000;
@@ -52,18 +52,49 @@ pub fn absent<'a>(snapshot: &'a Snapshot, node: &Node) -> Vec<(Result<PodId, usi
     absent
 }
 
+/// The live DaemonSets that have no pod in want of a node. Where one lacks a pod, its controller cannot make it, as
+/// under a quota. Room made for it would only be filled and made again.
+pub fn idle_daemon_sets(snapshot: &Snapshot) -> BTreeSet<usize> {
+    let unbound = snapshot.pods.iter().filter(|pod| matches!(pod.phase, Phase::Pending | Phase::Waiting));
+    let wanting: BTreeSet<_> =
+        unbound.filter_map(|pod| if let Role::Daemon(set) = &pod.role { Some(set) } else { None }).collect();
+    let sets = snapshot.daemon_sets.iter().enumerate();
+    sets.filter(|(_, set)| snapshot.is_live && !set.is_proposed && !wanting.contains(&set.key))
+        .map(|(id, _)| id)
+        .collect()
+}
+
 pub fn choices(snapshot: &Snapshot, brief: &Brief) -> BTreeMap<NodeId, Choices> {
     let settled = snapshot
         .nodes
         .iter()
         .enumerate()
         .filter(|(id, node)| !node.booting && !node.deleting && node.ready && !brief.gone.contains_key(id));
-    settled.filter_map(|(id, node)| Some((id, choices_for(snapshot, brief, id, node)?))).collect()
+    let idle = idle_daemon_sets(snapshot);
+    let wanted = |node: &Node| {
+        // A port that another DaemonSet holds would be taken on any replacement too.
+        let fixtures = node
+            .pods
+            .iter()
+            .map(|pod| &snapshot.pods[*pod])
+            .filter(|pod| pod.phase == Phase::Bound && !pod.is_movable());
+        let mut taken: Vec<&HostPort> = fixtures.flat_map(|pod| &snapshot.templates[pod.template].ports).collect();
+        let coming =
+            absent(snapshot, node).into_iter().filter(|(daemon, _)| !daemon.is_err_and(|set| idle.contains(&set)));
+        let mut wanted = Vec::new();
+        for (_, template) in coming {
+            if template.accepts(&node.labels, &node.taints) && !clashes(template, &taken) {
+                taken.extend(&template.ports);
+                wanted.push(template);
+            }
+        }
+        wanted
+    };
+    settled.filter_map(|(id, node)| Some((id, choices_for(snapshot, brief, id, &wanted(node))?))).collect()
 }
 
-fn choices_for(snapshot: &Snapshot, brief: &Brief, id: NodeId, node: &Node) -> Option<Choices> {
-    let mut wanted: Vec<&Template> = absent(snapshot, node).into_iter().map(|(_, template)| template).collect();
-    wanted.retain(|template| template.accepts(&node.labels, &node.taints));
+fn choices_for(snapshot: &Snapshot, brief: &Brief, id: NodeId, wanted: &[&Template]) -> Option<Choices> {
+    let node = &snapshot.nodes[id];
     if wanted.is_empty() || objection(snapshot, node).is_some() {
         return None;
     }
@@ -78,9 +109,11 @@ fn choices_for(snapshot: &Snapshot, brief: &Brief, id: NodeId, node: &Node) -> O
     if strands == 0 {
         return None;
     }
-    let (evictable, fixed): (Vec<PodId>, Vec<PodId>) = running
-        .iter()
-        .partition(|pod| snapshot.pods[**pod].is_movable() && snapshot.eviction_objection(**pod).is_none());
+    // The successor of a pod that tolerates a cordon could take the room back.
+    let comes_back = |pod: PodId| snapshot.is_live && snapshot.template_of(pod).tolerates(names::CORDON_TAINT);
+    let (evictable, fixed): (Vec<PodId>, Vec<PodId>) = running.iter().partition(|pod| {
+        snapshot.pods[**pod].is_movable() && snapshot.eviction_objection(**pod).is_none() && !comes_back(**pod)
+    });
     let served = seated_among(&fixed);
     let still_stranded = (wanted.len() - served.len()) as u32;
     let mut reliefs = Vec::new();

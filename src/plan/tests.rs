@@ -4,17 +4,17 @@ use super::*;
 use crate::snapshot::Reason;
 use crate::testing::*;
 
-const M6A: &str = "m6a.large, m6a.xlarge, m6a.2xlarge";
+pub(super) const M6A: &str = "m6a.large, m6a.xlarge, m6a.2xlarge";
 
-fn types(plan: &Plan) -> Vec<&str> {
+pub(super) fn types(plan: &Plan) -> Vec<&str> {
     plan.node_claims.iter().map(|launch| launch.instance_type.as_str()).collect()
 }
 
-fn left_out(plan: &Plan) -> Vec<(&str, &str)> {
+pub(super) fn left_out(plan: &Plan) -> Vec<(&str, &str)> {
     plan.unschedulable.iter().map(|entry| (entry.pod.as_str(), entry.reason.as_str())).collect()
 }
 
-fn removed(plan: &Plan) -> Vec<(&str, Reason)> {
+pub(super) fn removed(plan: &Plan) -> Vec<(&str, Reason)> {
     plan.removals.iter().map(|removal| (removal.node.as_str(), removal.reason)).collect()
 }
 

@@ -23,9 +23,17 @@ pub struct Allowance {
     /// Empty for all.
     reasons: Vec<Text>,
     pub nodes: usize,
+    /// What it is worked out from: the budget, if that can be read, and the pool's nodes.
+    basis: (Option<Share>, usize),
 }
 
 impl Allowance {
+    /// What it will allow once no node is going and the pool has this many more.
+    pub fn after(&self, growth: isize) -> usize {
+        let (share, members) = &self.basis;
+        share.as_ref().and_then(|share| share.of(members.saturating_add_signed(growth))).unwrap_or(0)
+    }
+
     pub fn counts(&self, reason: Reason) -> bool {
         !reason.is_forced()
             && (self.reasons.is_empty() || self.reasons.iter().any(|name| Reason::parse(name) == Some(reason)))
@@ -59,13 +67,14 @@ pub fn allowances(pools: &[Pool], nodes: &[Node], now: Timestamp) -> Vec<Allowan
         let disrupted = members.iter().filter(|node| node.deleting || node.leaving.is_some() || !node.ready).count();
         let stated = &pool.object.spec.disruption.budgets;
         for budget in if stated.is_empty() { &default[..] } else { stated } {
-            let size =
-                budget.nodes.as_ref().unwrap_or(&default_share).of(members.len()).filter(|_| is_readable(budget));
+            let share = Some(budget.nodes.as_ref().unwrap_or(&default_share)).filter(|_| is_readable(budget));
+            let size = share.and_then(|share| share.of(members.len()));
             if size.is_none() || is_active(budget, now) {
                 found.push(Allowance {
                     pool: id,
                     reasons: budget.reasons.clone(),
                     nodes: size.unwrap_or(0).saturating_sub(disrupted),
+                    basis: (share.cloned(), members.len()),
                 });
             }
         }
@@ -115,13 +124,16 @@ impl PodBudgets {
         Self(covering)
     }
 
+    /// The Eviction API refuses such a pod outright.
+    pub fn are_several(&self, pod: &Pod) -> bool {
+        self.0.get(&pod.template).is_some_and(|budgets| budgets.len() > 1)
+    }
+
     /// A budget that allows any disruption only paces evictions, so it is no objection.
-    pub fn objection(&self, pod: &Pod) -> Option<String> {
-        match &self.0.get(&pod.template)?[..] {
-            [only] if only.allows_disruption || (only.frees_unready && !pod.ready) => None,
-            [only] => Some(format!("is under PodDisruptionBudget {}, which allows no disruption", only.name)),
-            _ => Some("is under several PodDisruptionBudgets".into()),
-        }
+    pub fn exhausted(&self, pod: &Pod) -> Option<String> {
+        let mut budgets = self.0.get(&pod.template)?.iter();
+        let budget = budgets.find(|budget| !(budget.allows_disruption || (budget.frees_unready && !pod.ready)))?;
+        Some(format!("is under PodDisruptionBudget {}, which allows no disruption", budget.name))
     }
 }
 

@@ -11,17 +11,18 @@ mod requests;
 mod selector;
 mod sizing;
 mod slips;
+mod successors;
 mod template;
 mod upkeep;
 mod volumes;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::api::{Objects, Resources, names};
+use crate::api::{Objects, Resources, Text, names};
 use crate::catalog::Catalog;
 pub use budgets::*;
 pub use directory::*;
@@ -31,6 +32,7 @@ pub use pods::*;
 pub use pool::*;
 pub use selector::*;
 pub use sizing::*;
+pub use successors::*;
 pub use template::*;
 pub use upkeep::*;
 pub use volumes::*;
@@ -76,6 +78,10 @@ pub struct Snapshot {
     pub is_live: bool,
     /// EC2 has lately refused launches, or nodes have failed to join.
     pub launches_failing: bool,
+    /// That, or some offering is benched or some pool stalled, so a pod that is left out may soon have a place.
+    pub lacks_capacity: bool,
+    /// By owner: a successor of an evicted pod that stays Pending.
+    stuck_successors: BTreeMap<Text, PodId>,
     pub warnings: Vec<String>,
 }
 
@@ -84,8 +90,9 @@ impl Snapshot {
         let now = objects.header().and_then(|header| header.taken_at).unwrap_or(assumptions.now);
         let is_live = objects.header().is_some();
         let mut reader = PodReader::new(objects, now);
-        let pods = reader.pods()?;
+        let mut pods = reader.pods()?;
         let daemon_sets = reader.daemon_sets(&pods);
+        drop_outgrown_daemons(&mut pods, &daemon_sets, &reader.templates.made);
         let mut warnings = reader.warnings;
         let templates = Directory::new(reader.templates.made, objects);
 
@@ -100,6 +107,10 @@ impl Snapshot {
             allowances: budgets::allowances(&pools, &nodes, now),
             pod_budgets: PodBudgets::read(objects, &templates, &pods),
             launches_failing: objects.header().is_some_and(|header| header.launches_failing.0),
+            lacks_capacity: objects.header().is_some_and(|header| {
+                header.launches_failing.0 || !header.benched.is_empty() || !header.stalled_pools.is_empty()
+            }),
+            stuck_successors: BTreeMap::new(),
             paused: system.is_some_and(|namespace| namespace.metadata.annotation(names::PAUSE) == Some("true")),
             now,
             templates,
@@ -112,6 +123,7 @@ impl Snapshot {
             warnings,
         };
         snapshot.seat_pods();
+        snapshot.follow_successors();
         snapshot.warnings.extend(slips::find(objects, &snapshot));
         let mut said = BTreeSet::new();
         snapshot.warnings.retain(|warning| said.insert(warning.clone()));
@@ -154,13 +166,22 @@ impl Snapshot {
 
     /// Why the pod may not be evicted to save money or make room, if so.
     pub fn eviction_objection(&self, pod: PodId) -> Option<String> {
+        self.lasting_objection(pod).or_else(|| self.pod_budgets.exhausted(&self.pods[pod]))
+    }
+
+    /// The same, but for a PodDisruptionBudget that may allow it later.
+    pub fn lasting_objection(&self, pod: PodId) -> Option<String> {
         let pod = &self.pods[pod];
+        let stuck_peer = || self.stuck_successors.get(&pod.owner()?);
         if !pod.has_controller {
             Some("has no controller to recreate it".into())
         } else if pod.protected {
             Some(format!("is marked {}", names::DO_NOT_DISRUPT))
+        } else if self.pod_budgets.are_several(pod) {
+            Some("is under several PodDisruptionBudgets".into())
         } else {
-            self.pod_budgets.objection(pod)
+            let peer = (!self.stuck_successors.is_empty()).then(stuck_peer)??;
+            Some(format!("might not start again, as its peer {} stays Pending", self.pods[*peer].key))
         }
     }
 
@@ -195,4 +216,9 @@ impl Snapshot {
 /// Zero if `since` lies ahead.
 pub fn age(since: Timestamp, now: Timestamp) -> Duration {
     now.duration_since(since).try_into().unwrap_or_default()
+}
+
+/// How long ago the time in an annotation was. One that cannot be read counts as long past.
+pub fn since(annotation: Option<&str>, now: Timestamp) -> Option<Duration> {
+    annotation.map(|time| time.parse().map_or(Duration::MAX, |time| age(time, now)))
 }

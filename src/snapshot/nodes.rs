@@ -9,6 +9,7 @@ use super::market::{Daemons, Market};
 use super::pods::PodId;
 use super::pool::{Pool, PoolId};
 use super::selector::Selector;
+use super::successors::Aftermath;
 use super::upkeep::Reason;
 use super::volumes::EBS_DRIVERS;
 use crate::api::{self, Labels, NodeClaim, Objects, Operator, Resources, Taint, Text, names};
@@ -43,6 +44,7 @@ pub struct Node {
     pub upkeep: Option<Reason>,
     /// Why it is going already.
     pub leaving: Option<Reason>,
+    pub aftermath: Aftermath,
     /// Bound here, terminating ones too.
     pub pods: Vec<PodId>,
     /// DaemonSet pods that were made for it and need a place.
@@ -55,6 +57,11 @@ impl Node {
     pub fn annotation(&self, key: &str) -> Option<&str> {
         let of_claim = self.claim.as_ref().and_then(|claim| claim.metadata.annotation(key));
         of_claim.or_else(|| self.object.as_ref()?.metadata.annotation(key))
+    }
+
+    /// Whether its removal has begun and can still be called off.
+    pub fn is_in_step(&self) -> bool {
+        !self.deleting && self.leaving.is_some_and(|why| !why.is_forced())
     }
 
     pub fn instance_type(&self) -> &str {
@@ -163,6 +170,7 @@ impl NodeReader<'_> {
             reported_storage: BTreeMap::new(),
             upkeep: None,
             leaving: None,
+            aftermath: Aftermath::Over,
             pods: Vec::new(),
             pending_daemons: Vec::new(),
             unborn_daemons: Vec::new(),
@@ -202,7 +210,7 @@ fn fixed_custom_labels(pool: &Pool) -> Labels {
         .collect()
 }
 
-/// dovetail's own hold and cordon pass within minutes, so plans look past them.
+/// dovetail's own taints and cordon pass within minutes, so plans look past them.
 fn present_taints(object: Option<&Arc<api::Node>>, claim: Option<&Arc<NodeClaim>>, ready: bool) -> Vec<Taint> {
     let Some(node) = object else { return claim.map(|claim| claim.spec.taints.clone()).unwrap_or_default() };
     let own_cordon = node.metadata.annotation(names::CORDONED_SINCE).is_some();
@@ -215,7 +223,10 @@ fn present_taints(object: Option<&Arc<api::Node>>, claim: Option<&Arc<NodeClaim>
     taints.iter_mut().for_each(|taint| taint.time_added = Text::default());
     // The node controller takes a cordon's taint off only a moment after the cordon.
     let is_passing = own_cordon || (claim.is_some() && !node.spec.unschedulable.0);
-    taints.retain(|taint| taint.key != names::HOLD_TAINT && !(is_passing && taint.key == names::CORDON_TAINT));
+    taints.retain(|taint| {
+        ![names::HOLD_TAINT, names::STEER_TAINT].contains(&taint.key.as_str())
+            && !(is_passing && taint.key == names::CORDON_TAINT)
+    });
     taints
 }
 

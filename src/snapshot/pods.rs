@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
-use super::template::{Origin, TemplateId, TemplateMaker};
+use super::template::{Origin, Template, TemplateId, TemplateMaker};
 use super::volumes::{Volume, VolumeNeeds, VolumeReader};
 use super::{NodeId, SnapshotError};
 use crate::api::{self, Labels, Metadata, Objects, PodSpec, Resources, Text, Workload, names};
@@ -15,6 +16,8 @@ pub type PodId = usize;
 
 /// More than six times what Kubernetes supports in one cluster.
 pub const MOST_PODS: usize = 1_000_000;
+/// A pod that is this long past its own end is not waited for: its kubelet is gone.
+const OVERSTAY: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug)]
 pub struct Pod {
@@ -61,12 +64,34 @@ pub enum Phase {
 pub struct DaemonSet {
     pub key: Text,
     pub template: TemplateId,
+    /// A file lays it over a live cluster, to see what applying it would do.
+    pub is_proposed: bool,
 }
 
 impl Pod {
     /// Whether it must go elsewhere if its node goes.
     pub fn is_movable(&self) -> bool {
         self.role == Role::Workload && self.phase == Phase::Bound
+    }
+
+    /// Its controller's `namespace/name`.
+    pub fn owner(&self) -> Option<Text> {
+        let metadata = &self.object.as_ref()?.metadata;
+        Some(api::key(&metadata.namespace, &metadata.owner()?.name))
+    }
+
+    pub fn has_overstayed(&self, now: Timestamp) -> bool {
+        let end = self.object.as_ref().and_then(|object| object.metadata.deletion_timestamp);
+        end.is_some_and(|end| super::age(end, now) > OVERSTAY)
+    }
+
+    pub fn is_ending(&self, now: Timestamp) -> bool {
+        self.phase == Phase::Terminating && !self.has_overstayed(now)
+    }
+
+    /// A ReplicaSet replaces a pod as soon as it begins to end. Other controllers may wait until it has.
+    pub fn is_succeeded_late(&self) -> bool {
+        self.object.as_ref().and_then(|object| object.metadata.owner()).is_some_and(|owner| owner.kind != "ReplicaSet")
     }
 
     /// An evicted pod comes back with new ephemeral claims; a pending pod keeps those it has.
@@ -136,7 +161,8 @@ impl<'a> PodReader<'a> {
             let origin = Origin { admitted: false, daemon: true };
             let mut template = self.templates.describe(&set.metadata.namespace, labels, &source.spec, origin);
             live.get(key).into_iter().for_each(|asked| template.requests.raise_to(asked));
-            DaemonSet { key: key.clone(), template: self.templates.intern(template) }
+            let is_proposed = objects.header().is_some() && set.metadata.uid.is_empty();
+            DaemonSet { key: key.clone(), template: self.templates.intern(template), is_proposed }
         })
         .collect()
     }
@@ -261,6 +287,17 @@ impl<'a> PodReader<'a> {
             let volumes = self.volumes.of_pod(namespace, &name, &source.spec, &workload.spec.volume_claim_templates);
             Pod { key: api::key(namespace, &name), volumes, ..replica.clone() }
         }));
+    }
+}
+
+/// Applying a proposed DaemonSet replaces its pods, so those that it would enlarge are planned for as if they had gone.
+pub fn drop_outgrown_daemons(pods: &mut Vec<Pod>, sets: &[DaemonSet], templates: &[Arc<Template>]) {
+    for set in sets.iter().filter(|set| set.is_proposed) {
+        let wanted = &templates[set.template].requests;
+        pods.retain(|pod| {
+            !matches!(&pod.role, Role::Daemon(key) if *key == set.key)
+                || wanted.fits_in(&templates[pod.template].requests)
+        });
     }
 }
 

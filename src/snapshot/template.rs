@@ -76,6 +76,11 @@ pub enum Preference {
 }
 
 impl Template {
+    /// For one of the taints that have no value, and keep new pods away.
+    pub fn tolerates(&self, key: &str) -> bool {
+        Taint::new(key, "NoSchedule").is_tolerated(&self.tolerations)
+    }
+
     pub fn accepts(&self, labels: &(impl Labelled + ?Sized), taints: &[Taint]) -> bool {
         admit(&self.clauses, labels) && repelling(taints, &self.tolerations).is_none()
     }

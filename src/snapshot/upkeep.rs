@@ -49,6 +49,7 @@ impl fmt::Display for Reason {
 }
 
 pub fn assess(nodes: &mut [Node], pools: &[Pool], is_live: bool, now: Timestamp) {
+    nodes.iter_mut().for_each(|node| note_departure(node, is_live));
     for (id, pool) in pools.iter().enumerate() {
         let mut members: Vec<&mut Node> = nodes.iter_mut().filter(|node| node.pool == Some(id)).collect();
         // When many fail together the cause is elsewhere, and new nodes would fail too.
@@ -57,12 +58,6 @@ pub fn assess(nodes: &mut [Node], pools: &[Pool], is_live: bool, now: Timestamp)
         let hashes = pool.baseline();
         for node in &mut members {
             let Some(claim) = node.claim.clone() else { continue };
-            let begun = claim.metadata.annotation(names::REMOVAL).and_then(Reason::parse);
-            node.leaving = if node.deleting && is_live {
-                begun.filter(|why| why.is_forced()).or(Some(Reason::Deleted))
-            } else {
-                begun
-            };
             let is_unhealthy =
                 ailments(node).any(|(since, patience)| since.is_some_and(|since| age(since, now) >= patience));
             let lifetime = claim.spec.expire_after.as_ref().and_then(|period| period.length());
@@ -78,6 +73,20 @@ pub fn assess(nodes: &mut [Node], pools: &[Pool], is_live: bool, now: Timestamp)
                 (!node.booting && has_drifted(node, &claim, pool, &hashes)).then_some(Reason::Drifted)
             };
         }
+    }
+}
+
+fn note_departure(node: &mut Node, is_live: bool) {
+    let Some(claim) = &node.claim else { return };
+    let begun = claim.metadata.annotation(names::REMOVAL).and_then(Reason::parse);
+    let is_deleted = node.deleting && is_live;
+    let leaving = if is_deleted { begun.filter(|why| why.is_forced()).or(Some(Reason::Deleted)) } else { begun };
+    // Deleting a NodePool deletes its claims, whose nodes must still be drained.
+    let is_orphan = is_live && claim.spec.node_class_ref.is_ec2();
+    node.leaving = leaving.filter(|why| node.pool.is_some() || (is_orphan && why.is_forced()));
+    // A plan either removes such a node or calls the step off, which lifts the taint.
+    if node.is_in_step() {
+        node.taints.retain(|taint| taint.key != names::DISRUPTED_TAINT);
     }
 }
 

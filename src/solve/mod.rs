@@ -9,18 +9,21 @@ mod effort;
 mod exact;
 mod export;
 mod fluid;
+mod foresight;
 mod greedy;
 mod highs;
 mod keeping;
 mod knapsack;
 mod packing;
 mod polish;
+mod rearrange;
 mod repack;
 mod search;
 mod sequential;
 
 pub use effort::{Clock, Earlier, Unhurried};
 pub use export::export;
+pub use foresight::{MOST_FORESEEN_SITES, Pace, with_foresight};
 pub use greedy::greedy;
 pub use search::{Settings, Solved, solve};
 

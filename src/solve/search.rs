@@ -18,6 +18,9 @@ pub struct Settings {
     pub seed: u64,
     /// The caller will relax the problem if pods are left out, so their cost is not worth refining.
     pub will_relax: bool,
+    /// No pod is waiting, so a solution that removes nodes is worth more work: what it misses takes a second round of
+    /// evictions.
+    pub is_unhurried: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -133,6 +136,9 @@ impl Search<'_> {
         }
         self.polish(&mut attempt, &mut effort);
         let mut steps = if self.settings.gap > 0.0 { allowance.min(200 * MILLI) } else { 2_000 * MILLI };
+        if self.settings.is_unhurried && self.best.kept(self.problem).len() < self.problem.sites.len() {
+            steps = steps.max(1_000 * MILLI);
+        }
         loop {
             self.refine_goals(&mut attempt, &mut Effort::new(self.clock, steps));
             self.refine_cost(&mut attempt, &mut Effort::new(self.clock, steps));

@@ -61,7 +61,9 @@ impl Audit<'_> {
 
     fn removal_fault(&self, node: &Node, why: Reason) -> Option<&'static str> {
         let snapshot = self.snapshot;
-        let Some(pool) = node.pool.map(|pool| &snapshot.pools[pool]) else { return Some("no NodePool owns it") };
+        let Some(pool) = node.pool.map(|pool| &snapshot.pools[pool]) else {
+            return (node.leaving != Some(why)).then_some("no NodePool owns it");
+        };
         let pods = || node.pods.iter().map(|pod| &snapshot.pods[*pod]).filter(|pod| pod.phase == Phase::Bound);
         let policy = &pool.object.spec.disruption;
         let is_true = node.leaving == Some(why)

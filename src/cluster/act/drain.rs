@@ -1,6 +1,6 @@
 //! Empties a node that is being terminated, through the Eviction API.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use http::Method;
@@ -9,13 +9,11 @@ use serde_json::json;
 
 use super::Actor;
 use super::events::Tone;
-use crate::api::{Taint, Text, names};
+use crate::api::{Text, names};
 use crate::cluster::kube::{JSON, POD, status_of};
 use crate::cluster::later;
 use crate::snapshot::{Node, Phase, Pod, Role, Snapshot, age};
 
-/// A pod that is this long past its own end is not waited for: its kubelet is gone.
-const OVERSTAY: Duration = Duration::from_mins(1);
 const CRITICAL_PRIORITY: i64 = 2_000_000_000;
 
 impl Actor<'_> {
@@ -53,26 +51,20 @@ impl Actor<'_> {
         }
     }
 
-    /// Ordinary pods go first, then ordinary DaemonSet pods, then the critical ones of each. A pod whose new place is
-    /// not `ready` waits for it. Returns whether the node is empty.
+    /// Ordinary pods go first, then ordinary DaemonSet pods, then the critical ones of each. The pods whose new place is
+    /// `unready` wait for it. Returns whether the node is empty.
     pub(super) async fn drain(
         &self,
         snapshot: &Snapshot,
         node: &Node,
         deadline: Option<Timestamp>,
-        ready: Option<&BTreeMap<&Text, bool>>,
+        unready: Option<&BTreeSet<&Text>>,
     ) -> bool {
-        let taint = Taint::new(names::DISRUPTED_TAINT, "NoSchedule");
         let pods = node.pods.iter().map(|pod| &snapshot.pods[*pod]).filter(|pod| {
-            let has_overstayed = pod
-                .object
-                .as_ref()
-                .and_then(|object| object.metadata.deletion_timestamp)
-                .is_some_and(|end| age(end, snapshot.now) > OVERSTAY);
             // One that tolerates the taint would only come back.
             pod.role != Role::Static
-                && !has_overstayed
-                && !taint.is_tolerated(&snapshot.templates[pod.template].tolerations)
+                && !pod.has_overstayed(snapshot.now)
+                && !snapshot.templates[pod.template].tolerates(names::DISRUPTED_TAINT)
         });
         let turn =
             |pod: &Pod| (snapshot.templates[pod.template].priority >= CRITICAL_PRIORITY, pod.role != Role::Workload);
@@ -96,7 +88,7 @@ impl Actor<'_> {
                         .delete(POD, &object.metadata, Some(age(snapshot.now, deadline).as_secs().max(1) as i64))
                         .await;
                 }
-                if turn(pod) == first && !pod.protected && ready.and_then(|ready| ready.get(&pod.key)) != Some(&false) {
+                if turn(pod) == first && !pod.protected && unready.is_none_or(|pods| !pods.contains(&pod.key)) {
                     self.evict(pod, "its node is being terminated").await?;
                 }
                 Ok(())

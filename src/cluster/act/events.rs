@@ -7,13 +7,14 @@ use serde_json::json;
 
 use super::{Actor, stamp};
 use crate::api::Metadata;
-use crate::cluster::kube::{EVENT, POD, Resource};
+use crate::cluster::kube::{EVENT, NODE, POD, Resource};
 use crate::plan::Plan;
 use crate::snapshot::{Snapshot, digest};
 
 /// The API server keeps an Event for an hour, so one that still holds is said again a little sooner.
 const REPEAT: Duration = Duration::from_mins(50);
 const MOST_PER_PASS: usize = 100;
+const MOST_KEPT_A_MINUTE: usize = 20;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Tone {
@@ -74,6 +75,23 @@ impl Actor<'_> {
                 .await;
                 Ok(())
             });
+        self.hands.each("explain", jobs).await;
+    }
+
+    /// Tells the nodes that are wasteful or due to go why they stay, the latter first.
+    pub(super) async fn explain_kept(&self, snapshot: &Snapshot, plan: &Plan) {
+        let kept = plan.kept.iter().filter_map(|kept| Some((&snapshot.nodes[snapshot.node_id(&kept.node)?], kept)));
+        let mut kept: Vec<_> = kept.filter(|(node, _)| node.pool.is_some() && node.leaving.is_none()).collect();
+        if kept.is_empty() || !self.is_due("kept", Duration::from_mins(1)) {
+            return;
+        }
+        kept.sort_by_key(|(node, _)| node.upkeep.is_none());
+        let unsaid = kept.into_iter().filter(|(node, _)| self.is_due(&format!("kept {}", node.name), REPEAT / 5));
+        let jobs = unsaid.take(MOST_KEPT_A_MINUTE).filter_map(|(node, kept)| Some((node.object.as_ref()?, kept)));
+        let jobs = jobs.map(async |(node, kept)| {
+            self.event(NODE, &node.metadata, Tone::Normal, "NodeKept", &format!("The node {}", kept.message)).await;
+            Ok(())
+        });
         self.hands.each("explain", jobs).await;
     }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::events::Tone;
-use super::steps::REMOVAL_SINCE;
 use super::termination::DEADLINE;
 use super::{Actor, stamp};
 use crate::api::{NodeClaim, names};
@@ -45,7 +44,7 @@ impl Actor<'_> {
                     if let Some(claim) =
                         objects.node_claims.values().find(|claim| instance_id(&claim.status.provider_id) == Some(id))
                     {
-                        self.heed(claim, *notice).await?;
+                        self.heed(claim, *notice, message.sent).await?;
                     }
                 }
                 self.hands.fence.pass()?;
@@ -56,10 +55,12 @@ impl Actor<'_> {
         Ok(())
     }
 
-    async fn heed(&self, claim: &NodeClaim, notice: Notice) -> anyhow::Result<()> {
+    async fn heed(&self, claim: &NodeClaim, notice: Notice, sent: Option<Timestamp>) -> anyhow::Result<()> {
         let (metadata, now) = (&claim.metadata, Timestamp::now());
+        // A CronJob may read a warning long after its two minutes began.
+        let warned = sent.map_or(now, |sent| sent.min(now));
         let (deadline, message) = match notice {
-            Notice::Reclaimed => (Some(later(now, SPOT_NOTICE)), "EC2 takes the instance back in two minutes"),
+            Notice::Reclaimed => (Some(later(warned, SPOT_NOTICE)), "EC2 takes the instance back in two minutes"),
             Notice::Stopped if claim.is("InstanceTerminating") => return Ok(()),
             Notice::Stopped => (Some(now), "The instance has been stopped or terminated"),
             Notice::Maintenance => (None, "AWS has scheduled maintenance for the instance"),
@@ -89,7 +90,7 @@ impl Actor<'_> {
             deadline.into_iter().chain(metadata.annotation(DEADLINE).and_then(|time| time.parse().ok())).min();
         let marks = [
             (names::REMOVAL, Some(Reason::Interrupted.to_string())),
-            (REMOVAL_SINCE, Some(stamp(now))),
+            (names::REMOVAL_SINCE, Some(stamp(now))),
             (DEADLINE, earliest.map(stamp)),
         ];
         self.hands.annotate(NODE_CLAIM, metadata, &marks).await?;

@@ -11,16 +11,19 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::events::Tone;
+use super::steering::{is_steered, set_steered};
 use super::{Actor, Hands, is_managed, since, stamp};
 use crate::api::{self, Taint, Text, names};
 use crate::cluster::kube::{NODE, NODE_CLAIM, POD, status_of};
 use crate::plan::Plan;
-use crate::snapshot::{Node, NodeId, Phase, Pod, Role, Snapshot, age};
+use crate::snapshot::{Aftermath, Node, NodeId, Phase, Pod, Role, Snapshot, age};
 
 /// On a Pod: since when plans have put it on a running node.
 const EXPECTED_SINCE: &str = "dovetail/expected-since";
-/// Time for the successors of evicted pods to be scheduled. The cordon's annotation is rounded to a second.
+/// Time for DaemonSet pods to be scheduled. The cordon's annotation is rounded to a second.
 const SHORTEST_CORDON: Duration = Duration::from_secs(3);
+/// How long a node that was bought for a repair waits for a PodDisruptionBudget.
+const KEPT_FOR_REPAIR: Duration = Duration::from_hours(1);
 
 /// Lifts the node's hold, and its cordon if that is dovetail's. With `hold`, that takes the cordon's place.
 async fn lift(hands: &Hands, node: &api::Node, hold: Option<Taint>) -> anyhow::Result<()> {
@@ -39,12 +42,16 @@ fn is_held(node: &api::Node) -> bool {
         || node.spec.taints.iter().any(|taint| taint.key == names::HOLD_TAINT)
 }
 
-/// Lifts every hold and cordon, and calls off every step that has not begun to terminate. Returns how many it did, and of how many.
+/// Lifts every hold, cordon and steering taint, and calls off every step that has not begun to terminate. Returns how many it did, and of how many.
 pub async fn release(hands: &Hands) -> (usize, usize) {
     let objects = hands.mirror.objects();
     let holds: Vec<_> =
         objects.nodes.values().filter(|node| is_held(node)).map(|node| lift(hands, node, None)).collect();
     let (held, lifted) = (holds.len(), hands.each("lift a hold", holds).await.len());
+    let objects = hands.mirror.objects();
+    let taints: Vec<_> =
+        objects.nodes.values().filter(|node| is_steered(node)).map(|node| set_steered(hands, node, false)).collect();
+    let (held, lifted) = (held + taints.len(), lifted + hands.each("end a wave", taints).await.len());
     let objects = hands.mirror.objects();
     let marked = objects
         .node_claims
@@ -57,6 +64,32 @@ pub async fn release(hands: &Hands) -> (usize, usize) {
         .collect();
     let begun = steps.len();
     (lifted + hands.each("call off a step", steps).await.len(), held + begun)
+}
+
+/// The node's list of planned pods as it should be, if it must change.
+fn new_promises<'a>(snapshot: &'a Snapshot, id: NodeId, planned: &[&'a Pod]) -> Option<Vec<&'a str>> {
+    let list = snapshot.nodes[id].annotation(names::PLANNED_PODS);
+    let listed = list.into_iter().flat_map(|list| list.split(',')).filter_map(|key| snapshot.pod_id(key));
+    let listed = listed.map(|pod| &snapshot.pods[pod]).filter(|pod| pod.node != Some(id));
+    // No plan knows of a successor that has yet to appear, and its node would look unwanted.
+    let late = listed.clone().filter(|pod| pod.is_ending(snapshot.now) && pod.is_succeeded_late());
+    // Nor does a plan show the rest of a repair while its first evictions have used up a PodDisruptionBudget.
+    let is_new = snapshot.nodes[id].created.is_some_and(|created| age(created, snapshot.now) < KEPT_FOR_REPAIR);
+    let is_held_up = |pod: &&Pod| {
+        let is_crowded = |node: NodeId| !snapshot.nodes[node].pending_daemons.is_empty();
+        is_new
+            && pod.is_movable()
+            && pod.node.is_some_and(is_crowded)
+            && snapshot.pod_budgets.exhausted(pod).is_some()
+            && !planned.iter().any(|other| other.key == pod.key)
+    };
+    let wanted: Vec<&Pod> = planned.iter().copied().chain(late).chain(listed.clone().filter(is_held_up)).collect();
+    // Pods that have landed stay on the list until all have, which saves a write for each.
+    let outstanding = listed.filter(|pod| matches!(pod.phase, Phase::Pending | Phase::Bound)).count();
+    let is_current = planned.iter().all(|pod| pod.promised == Some(id))
+        && outstanding <= wanted.iter().filter(|pod| pod.phase != Phase::Terminating).count();
+    let is_current = if wanted.is_empty() { list.is_none() } else { is_current };
+    (!is_current).then(|| wanted.iter().map(|pod| pod.key.as_str()).collect())
 }
 
 impl Actor<'_> {
@@ -94,6 +127,14 @@ impl Actor<'_> {
             .filter(|_| node.ready)
             .map(|ready| ready.last_transition_time.map_or(begun, |time| age(time, snapshot.now)));
         let waited = ready_for.map_or(Duration::ZERO, |ready_for| ready_for.min(begun));
+        // The room that a repair frees is not there before the evicted pods have ended.
+        let is_being_freed = cordoned.is_some()
+            && node.aftermath != Aftermath::Over
+            && snapshot.absent_daemons(node).next().is_some()
+            && node.pods.iter().any(|pod| snapshot.pods[*pod].is_ending(snapshot.now));
+        if is_being_freed {
+            return if begun >= timing.hold_timeout / 2 { self.cordon(node).await } else { Ok(()) };
+        }
         if waited >= timing.hold_timeout || begun >= timing.registration_timeout.saturating_add(timing.hold_timeout) {
             return lift(&self.hands, object, None).await;
         }
@@ -145,7 +186,7 @@ impl Actor<'_> {
         Ok(())
     }
 
-    /// Writes down on each node that is not yet open to all which pods the plan now puts there, and notices refusals.
+    /// Writes down on each node that is not yet open to all, or takes evicted pods, which pods the plan now puts there, and notices refusals.
     pub(super) async fn keep_promises(&self, snapshot: &Snapshot, plan: &Plan) {
         let mut planned: BTreeMap<NodeId, Vec<&Pod>> = BTreeMap::new();
         for (node, entry) in
@@ -154,24 +195,13 @@ impl Actor<'_> {
             let pods = entry.pods.iter().filter_map(|key| Some(&snapshot.pods[snapshot.pod_id(key)?]));
             planned.insert(node, pods.filter(|pod| pod.role == Role::Workload).collect());
         }
-        let closed =
-            snapshot.nodes.iter().enumerate().filter(|(_, node)| {
-                is_managed(node) && (node.booting || node.annotation(names::PLANNED_PODS).is_some())
-            });
-        let jobs = closed.filter_map(|(id, node)| {
-            let pods = planned.get(&id).map_or(&[][..], Vec::as_slice);
-            // Pods that have landed stay on the list until all have, which saves a write for each.
-            let listed = node
-                .annotation(names::PLANNED_PODS)
-                .into_iter()
-                .flat_map(|list| list.split(','))
-                .filter_map(|key| snapshot.pod_id(key));
-            let outstanding = listed.filter(|pod| snapshot.pods[*pod].phase == Phase::Pending).count();
-            let is_current = pods.iter().all(|pod| pod.promised == Some(id)) && outstanding <= pods.len();
-            let is_current = if pods.is_empty() { node.annotation(names::PLANNED_PODS).is_none() } else { is_current };
-            let list =
-                (!pods.is_empty()).then(|| pods.iter().map(|pod| pod.key.as_str()).collect::<Vec<_>>().join(","));
-            let claim = node.claim.as_ref().filter(|_| !is_current)?;
+        let destinations = snapshot.nodes.iter().enumerate().filter(|(id, node)| {
+            let receives_evicted = planned.get(id).is_some_and(|pods| pods.iter().any(|pod| pod.is_movable()));
+            is_managed(node) && (node.booting || receives_evicted || node.annotation(names::PLANNED_PODS).is_some())
+        });
+        let jobs = destinations.filter_map(|(id, node)| {
+            let list = new_promises(snapshot, id, planned.get(&id).map_or(&[], Vec::as_slice))?;
+            let (claim, list) = (node.claim.as_ref()?, Some(list.join(",")).filter(|list| !list.is_empty()));
             Some(async move { self.hands.annotate(NODE_CLAIM, &claim.metadata, &[(names::PLANNED_PODS, list)]).await })
         });
         self.hands.each("note a node's planned pods", jobs).await;

@@ -68,11 +68,13 @@ fn kubelet_labels(pool: &Pool, launch: &Launch) -> Labels {
 impl Actor<'_> {
     /// Returns whether any launch failed in a way that a new solve can get around.
     pub(super) async fn launch(&self, snapshot: &Snapshot, plan: &Plan) -> bool {
-        // A repair is solved afresh in each pass, so until its nodes are up it might ask for others.
-        let is_repair_waiting = snapshot
-            .pods
-            .iter()
-            .any(|pod| pod.phase == Phase::Bound && pod.promised.is_some_and(|node| snapshot.nodes[node].booting));
+        // A repair is solved afresh in each pass, so until its nodes are up and its last wave has landed it might ask
+        // for others.
+        let is_repair_waiting = snapshot.awaits_successors()
+            || snapshot
+                .pods
+                .iter()
+                .any(|pod| pod.phase == Phase::Bound && pod.promised.is_some_and(|node| snapshot.nodes[node].booting));
         let is_repair = |pod: &Text| {
             plan.evictions.iter().any(|eviction| eviction.pod == *pod && eviction.reason == Reason::DaemonSetDoesNotFit)
         };

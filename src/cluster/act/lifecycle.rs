@@ -55,6 +55,10 @@ impl Actor<'_> {
                 .await?;
         }
         let is_initialized = metadata.label(names::INITIALIZED).is_some();
+        if !is_initialized && self.is_stillborn(snapshot, node, claim) {
+            let why = "Its Node joined, but has not become Ready, shed its startup taints or gained its resources";
+            return self.drop_claim(claim, Some(FIRST_STALL), "InitializationTimedOut", why).await;
+        }
         let waiting =
             if is_initialized { "" } else { "its Node is not Ready, or has startup taints or resources outstanding" };
         let wanted = [
@@ -67,12 +71,24 @@ impl Actor<'_> {
             self.hands
                 .patch_status(NODE_CLAIM, &claim.metadata, json!({"nodeName": node.name, "conditions": conditions}))
                 .await?;
-            if !claim.is("Registered") {
+            if is_initialized && !claim.is("Initialized") {
                 self.memory().state.clear_stall(claim.metadata.label(names::NODE_POOL).unwrap_or_default());
             }
         }
         self.name_instance(node, claim).await?;
         self.note_pod_events(snapshot, node, claim).await.map(|()| false)
+    }
+
+    /// One that runs pods in spite of what it lacks is left to them.
+    fn is_stillborn(&self, snapshot: &Snapshot, node: &Node, claim: &NodeClaim) -> bool {
+        let registered = api::condition(&claim.status.conditions, "Registered").filter(|_| claim.is("Registered"));
+        let waited =
+            registered.and_then(|registered| registered.last_transition_time).map(|time| age(time, snapshot.now));
+        waited.is_some_and(|waited| waited >= self.setting.args.timing.registration_timeout)
+            && !claim.is("Initialized")
+            && !node.protected
+            && !node.pods.iter().any(|pod| snapshot.pods[*pod].is_movable())
+            && !self.hands.mirror.has_blind_spots()
     }
 
     /// For a claim whose launch was cut short: find its instance by tag, or send the same request again.

@@ -12,8 +12,10 @@ mod landing;
 mod launch;
 mod lifecycle;
 mod orphans;
+mod steering;
 mod steps;
 mod termination;
+mod waves;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicBool;
@@ -35,7 +37,10 @@ use crate::catalog::Catalog;
 use crate::cli::args::OptimizeArgs;
 use crate::cli::console::Deadline;
 use crate::plan::{Options, Plan};
-use crate::snapshot::{Node, Phase, Role, Snapshot, age};
+use crate::snapshot::{Node, Phase, Role, Snapshot, since};
+
+/// How long a step may take beyond the time that nodes have to join.
+const DRAIN_TIMEOUT: Duration = Duration::from_mins(45);
 
 /// What lasts for the life of the process.
 pub struct Setting {
@@ -118,6 +123,10 @@ impl<'a> Actor<'a> {
         is_due
     }
 
+    fn step_timeout(&self) -> Duration {
+        self.setting.args.timing.registration_timeout.saturating_add(DRAIN_TIMEOUT)
+    }
+
     fn warn_once(&self, warning: &str) {
         if self.memory().warned.insert(warning.into()) {
             tracing::warn!("{warning}");
@@ -156,12 +165,15 @@ impl<'a> Actor<'a> {
             self.begin_steps(&snapshot, &plan).await;
             self.keep_promises(&snapshot, &plan).await;
             pass.again |= self.launch(&snapshot, &plan).await;
-            self.advance_steps(&snapshot, &plan).await;
+            self.evict_wave(&snapshot, &plan).await;
+            self.forget_waves(&snapshot, &plan).await;
+            self.end_steps(&snapshot, &plan).await;
             self.terminate(&snapshot, &plan).await;
             self.explain(&snapshot, &plan).await;
+            self.explain_kept(&snapshot, &plan).await;
             self.save_state().await;
             pass.is_busy = !(plan.node_claims.is_empty() && plan.evictions.is_empty() && plan.removals.is_empty());
-            pass.is_busy |= snapshot.nodes.iter().any(is_in_motion);
+            pass.is_busy |= snapshot.nodes.iter().any(is_in_motion) || snapshot.awaits_successors();
             pass.planned = Some((snapshot, plan));
         } else {
             pass.is_busy = true;
@@ -201,7 +213,11 @@ impl<'a> Actor<'a> {
         let Setting { args, stop, metrics, .. } = self.setting;
         // The search for savings is the dear part, and is kept to a tenth of the time.
         let pause = (self.memory().search_took * 10).max(Duration::from_secs(5));
-        let options = Options { seek_savings: self.is_due("savings", pause), ..args.planning.options() };
+        let options = Options {
+            seek_savings: self.is_due("savings", pause),
+            step_timeout: self.step_timeout(),
+            ..args.planning.options()
+        };
         let plan = tokio::task::block_in_place(|| {
             Deadline::new(args.planning.time_limit, stop.clone()).plan(snapshot, &options)
         })?
@@ -273,12 +289,9 @@ fn is_managed(node: &Node) -> bool {
 
 fn is_in_motion(node: &Node) -> bool {
     let is_held = node.annotation(names::HELD_SINCE).or(node.annotation(names::CORDONED_SINCE)).is_some();
-    is_held || (is_managed(node) && (node.booting || node.deleting || node.leaving.is_some()))
-}
-
-/// How long ago the time in an annotation was. One that cannot be read counts as long past.
-fn since(annotation: Option<&str>, now: Timestamp) -> Option<Duration> {
-    annotation.map(|time| time.parse().map_or(Duration::MAX, |time| age(time, now)))
+    is_held
+        || node.object.as_deref().is_some_and(steering::is_steered)
+        || (is_managed(node) && (node.booting || node.deleting || node.leaving.is_some()))
 }
 
 /// To the second, as the API server keeps times.

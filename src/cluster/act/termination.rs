@@ -1,6 +1,6 @@
 //! A deleted NodeClaim's end: drain, wait for volumes, terminate the instance, and only then let the objects go.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -11,18 +11,18 @@ use tokio::sync::OnceCell;
 
 use super::hands::with_conditions;
 use super::launch::ORDER;
-use super::steps::{is_tainted, readiness};
+use super::steps::{awaiting_capacity, is_tainted};
 use super::{Actor, is_managed};
 use crate::api::{self, NodeClaim, Text, names};
 use crate::cluster::aws::instance_id;
-use crate::cluster::kube::{NODE, NODE_CLAIM};
+use crate::cluster::kube::{NODE, NODE_CLAIM, POD};
 use crate::cluster::later;
 use crate::plan::Plan;
-use crate::snapshot::{Node, Reason, Snapshot, age};
+use crate::snapshot::{Node, Phase, Reason, Role, Snapshot, age};
 
 /// On a NodeClaim: when its pods must be gone.
 pub const DEADLINE: &str = "karpenter.sh/nodeclaim-termination-timestamp";
-/// How long pods wait for their new nodes before they are evicted anyway, and how long volumes are given to detach.
+/// How long the pods of a node that someone deleted wait for their new nodes, and how long volumes are given to detach.
 const PATIENCE: Duration = Duration::from_mins(10);
 /// How long DescribeInstances may lag behind a launch.
 const LAG: Duration = Duration::from_mins(5);
@@ -32,7 +32,7 @@ type Attachments = OnceCell<Vec<VolumeAttachment>>;
 
 impl Actor<'_> {
     pub(super) async fn terminate(&self, snapshot: &Snapshot, plan: &Plan) {
-        let (ready, attachments) = (readiness(snapshot, plan), Attachments::new());
+        let (unready, attachments) = (awaiting_capacity(snapshot, plan), Attachments::new());
         let deleted = snapshot
             .nodes
             .iter()
@@ -41,7 +41,7 @@ impl Actor<'_> {
         self.hands
             .each(
                 "terminate a node",
-                deleted.map(|(node, claim)| self.wind_down(snapshot, node, claim, &ready, &attachments)),
+                deleted.map(|(node, claim)| self.wind_down(snapshot, node, claim, &unready, &attachments)),
             )
             .await;
 
@@ -57,7 +57,7 @@ impl Actor<'_> {
         snapshot: &Snapshot,
         node: &Node,
         claim: &NodeClaim,
-        ready: &BTreeMap<&Text, bool>,
+        unready: &BTreeSet<&Text>,
         attachments: &Attachments,
     ) -> anyhow::Result<()> {
         let instance = self.instance_of(claim);
@@ -66,7 +66,7 @@ impl Actor<'_> {
         if !is_terminating
             && node.object.is_some()
             && (is_running || node.ready)
-            && !self.is_vacated(snapshot, node, claim, ready, attachments).await?
+            && !self.is_vacated(snapshot, node, claim, unready, attachments).await?
         {
             return Ok(());
         }
@@ -93,6 +93,15 @@ impl Actor<'_> {
                 if let Some(object) = &node.object {
                     self.hands.let_go(NODE, &object.metadata).await?;
                 }
+                // A DaemonSet's controller leaves a pod Pending for a Node that has gone, until something else changes.
+                let unbound =
+                    snapshot.pods.iter().filter(|pod| pod.phase == Phase::Pending && pod.role != Role::Workload);
+                for pod in unbound
+                    .filter(|pod| claim.status.node_name.non_empty() == Some(&pod.node_name))
+                    .filter_map(|pod| pod.object.as_ref())
+                {
+                    self.hands.delete(POD, &pod.metadata, None).await?;
+                }
                 self.hands.let_go(NODE_CLAIM, &claim.metadata).await
             }
         }
@@ -103,7 +112,7 @@ impl Actor<'_> {
         snapshot: &Snapshot,
         node: &Node,
         claim: &NodeClaim,
-        ready: &BTreeMap<&Text, bool>,
+        unready: &BTreeSet<&Text>,
         attachments: &Attachments,
     ) -> anyhow::Result<bool> {
         let deleted = claim.metadata.deletion_timestamp.unwrap_or(snapshot.now);
@@ -119,9 +128,10 @@ impl Actor<'_> {
             return Ok(false);
         }
         // Capacity comes first only while there is time for it.
-        let has_time = age(deleted, snapshot.now) < PATIENCE
+        let is_unhurried = matches!(node.leaving, Some(Reason::Expired | Reason::Interrupted));
+        let has_time = (is_unhurried || age(deleted, snapshot.now) < PATIENCE)
             && deadline.is_none_or(|deadline| age(snapshot.now, deadline) > Duration::from_mins(3));
-        if !self.drain(snapshot, node, deadline, Some(ready).filter(|_| has_time)).await {
+        if !self.drain(snapshot, node, deadline, Some(unready).filter(|_| has_time)).await {
             return Ok(false);
         }
         let drained = api::condition(&claim.status.conditions, "Drained")

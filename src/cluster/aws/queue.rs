@@ -1,5 +1,6 @@
 //! Spot interruptions and health events, from SQS.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Aws, AwsError, failed};
@@ -21,6 +22,11 @@ pub struct Message {
     receipt: String,
     /// Empty if the message is of no concern, or cannot be read.
     pub notices: Vec<(Text, Notice)>,
+    pub sent: Option<Timestamp>,
+}
+
+fn time_of(body: &str) -> Option<Timestamp> {
+    serde_json::from_str::<Value>(body).ok()?["time"].as_str()?.parse().ok()
 }
 
 fn notices(body: &str) -> Option<Vec<(Text, Notice)>> {
@@ -75,6 +81,7 @@ impl Aws {
         let read = |message: aws_sdk_sqs::types::Message| {
             Some(Message {
                 notices: message.body().and_then(notices).unwrap_or_default(),
+                sent: message.body().and_then(time_of),
                 receipt: message.receipt_handle?,
             })
         };

@@ -79,7 +79,7 @@ impl State {
         self.last_failed_launch = Some(now);
     }
 
-    /// A node has joined, so the pool works.
+    /// A node is running, so the pool works.
     pub fn clear_stall(&mut self, pool: &str) {
         self.stalled_pools.remove(pool);
     }

@@ -1,0 +1,56 @@
+//! What lies beyond a step that NodePool budgets keep small.
+
+use super::assemble::Outcome;
+use super::{Planner, Round};
+use crate::formulate::{Brief, Meaning};
+use crate::snapshot::{NodeId, Reason};
+use crate::solve::{self, Clock, MOST_FORESEEN_SITES, Pace};
+
+impl Planner<'_> {
+    /// Whether a budget keeps some of a small fleet's removable nodes from going together.
+    fn is_cramped(&self, brief: &Brief) -> bool {
+        let removable = || brief.choices.iter().filter_map(|(node, choices)| Some((*node, choices.removal?)));
+        removable().count() <= MOST_FORESEEN_SITES
+            && brief.allowances.iter().any(|budget| {
+                let is_counted = |(node, why): &(NodeId, Reason)| {
+                    self.snapshot.nodes[*node].pool == Some(budget.pool) && budget.counts(*why)
+                };
+                removable().filter(is_counted).count() > budget.nodes
+            })
+    }
+
+    /// The same step, or one as good, with its pods where they help the later steps most.
+    pub(super) fn with_foresight(&self, mut round: Round, clock: &dyn Clock) -> Round {
+        let (snapshot, formulation) = (self.snapshot, &round.formulation);
+        if !self.is_cramped(&round.brief) || round.outcome.spot_premium > 0.0 || clock.is_up() {
+            return round;
+        }
+        let pool_of = |meaning: &Meaning| match meaning {
+            Meaning::Existing { node, .. } => snapshot.nodes[*node].pool.unwrap_or(usize::MAX),
+            Meaning::New { purchase } => formulation.purchases[*purchase].pool,
+        };
+        let allows = |pool: usize, growth: isize| {
+            let budgets = snapshot.allowances.iter().filter(|budget| budget.pool == pool);
+            let counting = budgets.filter(|budget| budget.counts(Reason::Underutilized));
+            counting.map(|budget| budget.after(growth)).min().unwrap_or(usize::MAX)
+        };
+        let budgets = formulation.meanings.iter().map(pool_of).collect();
+        let pace = Pace { budgets, allows: &allows, reluctance: self.options.min_saving };
+        let solution = solve::with_foresight(&formulation.problem, &round.solved, &pace, self.options.seed, clock);
+        let outcome = Outcome::new(snapshot, self.options, &round.brief, formulation, &solution);
+        if outcome.spot_premium <= 0.0 {
+            (round.solved.solution, round.outcome) = (solution, outcome);
+        }
+        round
+    }
+
+    /// Where no step within the budgets saves: the nodes that could go together without them, and what that saves.
+    pub(super) fn beyond_budgets(&self, first: &Round, brief: &Brief, clock: &dyn Clock) -> Option<(Vec<NodeId>, f64)> {
+        let free = (self.is_cramped(brief) && !clock.is_up())
+            .then(|| self.round(Brief { allowances: Vec::new(), ..brief.clone() }, false, clock))
+            .filter(|free| free.improves_on(first))?;
+        let net = |round: &Round| round.outcome.cost - round.outcome.savings;
+        let nodes = free.outcome.removed.keys().filter(|node| !first.outcome.removed.contains_key(node));
+        Some((nodes.copied().collect(), net(first) - net(&free)))
+    }
+}

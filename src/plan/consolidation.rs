@@ -1,0 +1,94 @@
+//! The second solve, which may remove nodes to save money.
+
+use std::collections::BTreeSet;
+
+use super::{Planner, Round, disruption, preferences};
+use crate::formulate::{Brief, raw_tier};
+use crate::snapshot::{Phase, PodId};
+use crate::solve::Clock;
+
+impl Planner<'_> {
+    pub(super) fn consolidation_brief(&self, first: &Round, review: &disruption::Review<'_>) -> Option<Brief> {
+        let snapshot = self.snapshot;
+        let mut brief = first.brief.clone();
+        let mut any = false;
+        for (node, reason) in review.candidates(&brief).collect::<Vec<_>>() {
+            let choices = brief.choices.entry(node).or_default();
+            any |= choices.removal.is_none();
+            choices.removal.get_or_insert(reason);
+        }
+        if !any || !self.withheld.is_empty() {
+            return None;
+        }
+        let left: BTreeSet<&PodId> = first.outcome.left.iter().collect();
+        brief.wanting.retain(|pod| !left.contains(pod));
+        (brief.all_or_nothing, brief.spot_cap) = (true, None);
+        brief.is_unhurried = first.outcome.bought.is_empty();
+
+        let mut standing = vec![0; snapshot.pods.len()];
+        for node in &snapshot.nodes {
+            let kind = snapshot
+                .market
+                .catalog
+                .position(node.instance_type())
+                .map(|at| &snapshot.market.catalog.instance_types[at]);
+            // Pods stay in a lighter pool only where a limit may be what keeps them out of a heavier one.
+            let is_confined = |pool: usize| {
+                snapshot
+                    .pools
+                    .iter()
+                    .any(|other| other.weight() > snapshot.pools[pool].weight() && !other.limits.is_empty())
+            };
+            let tier = node
+                .pool
+                .filter(|pool| is_confined(*pool))
+                .map_or(0, |pool| raw_tier(snapshot, pool, kind.is_some_and(|kind| kind.is_exotic())));
+            node.pods.iter().for_each(|pod| standing[*pod] = tier);
+        }
+        for bought in &first.outcome.bought {
+            bought.pods.iter().for_each(|pod| standing[*pod] = first.formulation.purchases[bought.purchase].tier);
+        }
+        brief.standing = Some(standing);
+        preferences::give_up_unmet(snapshot, &mut brief);
+        Some(brief)
+    }
+
+    /// A step may cost a pod that stays one of its preferences, as when its partner moves away. The next plan would be
+    /// free of that preference and evict again, so this one is.
+    pub(super) fn without_lost_preferences(&self, mut step: Round, clock: &dyn Clock) -> Round {
+        loop {
+            let mut brief = step.brief.clone();
+            if clock.is_up() || !preferences::give_up_unmet_after(self.snapshot, &mut brief, &step.outcome) {
+                return step;
+            }
+            let freer = self.round(brief, false, clock);
+            if !freer.solved.score.beats(&step.solved.score) {
+                return step;
+            }
+            step = freer;
+        }
+    }
+
+    /// The removals may have freed a limit that kept pods out. They never justify a removal, but may profit from one.
+    pub(super) fn retry_left_out(&self, first: &Round, second: &Round, clock: &dyn Clock) -> Option<Round> {
+        if !first.has_placeable_left() || clock.is_up() {
+            return None;
+        }
+        let mut brief = Brief { all_or_nothing: false, standing: None, spot_cap: None, ..second.brief.clone() };
+        brief.wanting.extend(&first.outcome.left);
+        for (node, why) in second.outcome.removed.iter().filter(|(node, _)| !first.brief.gone.contains_key(node)) {
+            brief.gone.insert(*node, *why);
+            brief
+                .wanting
+                .extend(self.snapshot.nodes[*node].pods.iter().filter(|pod| self.snapshot.pods[**pod].is_movable()));
+        }
+        brief.choices.values_mut().for_each(|choices| choices.removal = None);
+        brief.choices.retain(|node, choices| !brief.gone.contains_key(node) && !choices.reliefs.is_empty());
+        let third = self.round(brief, false, clock);
+        let (before, left): (BTreeSet<_>, _) = (first.outcome.left.iter().collect(), &third.outcome.left);
+        let is_pending_only =
+            left.iter().all(|pod| before.contains(pod) || self.snapshot.pods[*pod].phase == Phase::Pending);
+        (left.len() < before.len() && is_pending_only && third.solved.score.stranded <= second.solved.score.stranded)
+            .then_some(third)
+    }
+}

@@ -1,0 +1,214 @@
+//! Chooses among equally good steps by playing out the steps that would follow.
+//!
+//! Under a small budget, where one step puts its pods decides which later steps save anything. The play-outs are rough,
+//! but they only choose: each candidate is scored exactly, and is as good as the solver's by every goal.
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use super::allot::{self, Allotter};
+use super::effort::{Clock, Effort, MILLI};
+use super::packing::Packing;
+use super::rearrange::rearranged;
+use super::sequential::{Packer, first_values};
+use super::{Rng, Solved, in_parallel};
+use crate::problem::{Bin, COST_TOLERANCE, Kind, KindId, Load, Problem, Score, Site, Solution, summed};
+
+/// A larger fleet's budget lets several nodes go together, and its play-outs take long.
+pub const MOST_FORESEEN_SITES: usize = 30;
+const ALLOWANCE: i64 = 250 * MILLI;
+const MOST_PLAY_OUTS: usize = 150;
+/// How many of the best sets of removals are tried with one more.
+const BEAM: usize = 2;
+
+/// How later steps are held back.
+pub struct Pace<'a> {
+    /// By kind: the budget that it counts against.
+    pub budgets: Vec<usize>,
+    /// The removals that a budget allows in a step, once its nodes have become this many more.
+    pub allows: &'a (dyn Fn(usize, isize) -> usize + Sync),
+    /// The share of a node's price that its removal must save.
+    pub reluctance: f64,
+}
+
+/// Where a run of steps ends.
+#[derive(Clone, Copy, Debug)]
+struct End {
+    price: f64,
+    evictions: u32,
+}
+
+impl End {
+    fn beats(self, other: Self) -> bool {
+        let is_tie = (self.price - other.price).abs() <= COST_TOLERANCE;
+        if is_tie { self.evictions < other.evictions } else { self.price < other.price }
+    }
+}
+
+/// The solution, among those as good as the solver's, that leads to the cheapest fleet with the fewest evictions.
+pub fn with_foresight(problem: &Problem, solved: &Solved, pace: &Pace<'_>, seed: u64, clock: &dyn Clock) -> Solution {
+    let search = |stream: u64| {
+        let (mut rng, mut effort) = (Rng::seed_from_u64(seed ^ stream), Effort::new(clock, ALLOWANCE));
+        let end = play_out(problem, &solved.solution, pace, &mut rng, &mut effort);
+        let mut best = (solved.solution.clone(), end);
+        for _ in 0..MOST_PLAY_OUTS {
+            if effort.is_spent() {
+                break;
+            }
+            let other =
+                rng.random_bool(0.3).then(|| with_other_node(problem, &best.0, &mut rng, &mut effort)).flatten();
+            let step = rearranged(problem, other.as_ref().unwrap_or(&best.0), &mut rng, &mut effort);
+            if step.score(problem).is_some_and(|score| !solved.score.beats(&score) && !score.beats(&solved.score)) {
+                let end = play_out(problem, &step, pace, &mut rng, &mut effort);
+                best = if end.beats(best.1) { (step, end) } else { best };
+            }
+        }
+        best
+    };
+    let (one, other) = in_parallel(|| search(0), || search(1));
+    if other.1.beats(one.1) { other.0 } else { one.0 }
+}
+
+/// The step with one of its removed nodes exchanged for another of the same price and as many pods.
+fn with_other_node(problem: &Problem, step: &Solution, rng: &mut Rng, effort: &mut Effort<'_>) -> Option<Solution> {
+    let mut kept = step.kept(problem);
+    let plain = problem.sites.iter().filter(|site| site.removable && site.kinds.len() == 1).map(|site| site.kinds[0]);
+    let (staying, gone): (Vec<KindId>, Vec<KindId>) = plain.partition(|kind| kept.contains(kind));
+    let spared = *gone.choose(rng)?;
+    let likeness = |kind: &KindId| {
+        let kind = &problem.kinds[*kind];
+        (kind.cost, kind.keeps.iter().map(|(_, count)| count).sum::<u32>())
+    };
+    let twins: Vec<KindId> = staying.into_iter().filter(|kind| likeness(kind) == likeness(&spared)).collect();
+    let twin = twins.choose(rng)?;
+    kept.iter_mut().filter(|kind| *kind == twin).for_each(|kind| *kind = spared);
+    Some(packed(problem, &kept, rng, effort)?.0)
+}
+
+fn packed(problem: &Problem, kept: &[KindId], rng: &mut Rng, effort: &mut Effort<'_>) -> Option<(Solution, Score)> {
+    let allotter = Allotter::new(problem, kept);
+    let quotas = allotter.quotas(&Default::default(), rng.random_bool(0.5), rng);
+    let packing = Packing::for_search(problem, allotter.lots(&quotas), kept);
+    effort.spend(5_000 + 60 * packing.items.len() * problem.kinds.len());
+    let mut values = first_values(&packing, &vec![0.0; problem.classes.len()]);
+    values.iter_mut().for_each(|value| *value *= rng.random_range(0.8..1.25));
+    let layout = Packer::new(&packing).pack(&packing.stock(), &mut values, 3, rng, effort);
+    let mut solution = packing.solution(&layout, kept);
+    allot::trim(problem, &mut solution);
+    let score = solution.score(problem)?;
+    Some((solution, score))
+}
+
+/// Takes the step, and then the best one in sight for as long as that saves.
+fn play_out(problem: &Problem, first: &Solution, pace: &Pace<'_>, rng: &mut Rng, effort: &mut Effort<'_>) -> End {
+    let problem = Problem { rows: Vec::new(), ..problem.clone() };
+    let mut fleet =
+        Fleet { problem, budgets: pace.budgets.clone(), growth: Vec::new(), young: Vec::new(), evictions: 0 };
+    fleet.take(first, pace);
+    while !effort.is_late() {
+        match fleet.best_step(pace, rng, effort) {
+            Some(step) => fleet.take(&rearranged(&fleet.problem, &step, rng, effort), pace),
+            None if fleet.young.is_empty() => break,
+            None => fleet.young.clear(),
+        }
+    }
+    let price = fleet.problem.untouched().into_iter().map(|kind| fleet.problem.kinds[kind].price).sum();
+    End { price, evictions: fleet.evictions }
+}
+
+/// A problem as steps change it. Kinds keep their numbers, and each site has one.
+struct Fleet {
+    problem: Problem,
+    /// By kind.
+    budgets: Vec<usize>,
+    /// For each node that has come or gone: its budget, and 1 or -1.
+    growth: Vec<(usize, isize)>,
+    /// Bought nodes stay until the others have come to rest, as they would under a least age.
+    young: Vec<KindId>,
+    evictions: u32,
+}
+
+impl Fleet {
+    fn take(&mut self, step: &Solution, pace: &Pace<'_>) {
+        let problem = &mut self.problem;
+        let kept = step.kept(problem);
+        let gone = problem.sites.iter().filter(|site| !site.kinds.iter().any(|kind| kept.contains(kind)));
+        self.growth.extend(gone.map(|site| (self.budgets[site.kinds[0]], -1)));
+        let mut sites = Vec::new();
+        for bin in step.bins.iter().flat_map(|bin| std::iter::repeat_n(bin, bin.copies as usize)) {
+            let (mut id, kind) = (bin.kind, problem.loaded(bin));
+            let removable = kind.site.is_none_or(|site| problem.sites[site].removable);
+            if kind.is_new() {
+                id = problem.kinds.len();
+                let cost = kind.price * (1.0 - pace.reluctance);
+                problem.kinds.push(Kind { cost, tier: 0, supply: Some(1), ..kind });
+                for class in problem.classes.iter_mut().filter(|class| class.allowed.contains(bin.kind)) {
+                    class.allowed.grow_and_insert(id);
+                }
+                self.budgets.push(self.budgets[bin.kind]);
+                self.growth.push((self.budgets[id], 1));
+                self.young.push(id);
+            } else {
+                problem.kinds[id] = Kind { strands: 0, ..kind };
+            }
+            problem.kinds[id].site = Some(sites.len());
+            sites.push(Site { kinds: vec![id], removable });
+            self.evictions += bin.pods.iter().map(|(_, count)| count).sum::<u32>();
+        }
+        problem.sites = sites;
+    }
+
+    fn best_step(&self, pace: &Pace<'_>, rng: &mut Rng, effort: &mut Effort<'_>) -> Option<Solution> {
+        let (problem, all) = (&self.problem, self.problem.untouched());
+        let cost_of = |kinds: &[KindId]| kinds.iter().map(|kind| problem.kinds[*kind].cost).sum::<f64>();
+        let removable = problem.sites.iter().filter(|site| site.removable).map(|site| site.kinds[0]);
+        let mut removable: Vec<KindId> = removable.filter(|kind| !self.young.contains(kind)).collect();
+        removable.sort_by(|a, b| problem.kinds[*b].cost.total_cmp(&problem.kinds[*a].cost));
+        let may_add = |gone: &[KindId], kind: KindId| {
+            let budget = self.budgets[kind];
+            let growth = self.growth.iter().filter(|(own, _)| *own == budget).map(|(_, change)| change).sum();
+            let spent = gone.iter().filter(|other| self.budgets[**other] == budget).count();
+            !gone.contains(&kind) && spent < (pace.allows)(budget, growth)
+        };
+
+        let (mut best, mut beam): (Option<(Solution, Score)>, _) = (None, vec![Vec::new()]);
+        while !beam.is_empty() {
+            let mut found = Vec::new();
+            for (gone, &kind) in beam.iter().flat_map(|gone| removable.iter().map(move |kind| (gone, kind))) {
+                if !may_add(gone, kind) {
+                    continue;
+                }
+                let gone = [&gone[..], &[kind]].concat();
+                let kept: Vec<KindId> = all.iter().copied().filter(|kind| !gone.contains(kind)).collect();
+                let ceiling = best.as_ref().map_or(cost_of(&all) - 2.0 * COST_TOLERANCE, |(_, score)| score.cost);
+                let packed = (cost_of(&kept) <= ceiling + COST_TOLERANCE).then(|| packed(problem, &kept, rng, effort));
+                let Some((step, score)) = packed.flatten().filter(|(_, score)| score.is_ideal()) else { continue };
+                found.push((gone, score.clone()));
+                if score.cost <= ceiling + COST_TOLERANCE && best.as_ref().is_none_or(|(_, best)| score.beats(best)) {
+                    best = Some((step, score));
+                }
+            }
+            found.sort_by(|a, b| a.1.cost.total_cmp(&b.1.cost));
+            beam = found.into_iter().take(BEAM).map(|(gone, _)| gone).collect();
+        }
+        best.map(|(step, _)| step)
+    }
+}
+
+impl Problem {
+    /// The bin's kind, with its pods on it for good.
+    fn loaded(&self, bin: &Bin) -> Kind {
+        let (kind, mut load) = (&self.kinds[bin.kind], Load::new(self.node_rules.len()));
+        let pieces = || bin.pods.iter().map(|(class, count)| (&self.classes[*class].piece, *count));
+        load.reset(&kind.room, &kind.residents);
+        pieces().for_each(|(piece, count)| load.add(piece, count));
+        let members =
+            pieces().flat_map(|(piece, count)| piece.roles.iter().map(move |role| (role.rule, role.members * count)));
+        Kind {
+            room: load.free().to_vec(),
+            keeps: summed(kind.keeps.iter().chain(&bin.pods).copied()),
+            residents: summed(kind.residents.iter().copied().chain(members)),
+            ..kind.clone()
+        }
+    }
+}
