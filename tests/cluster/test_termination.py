@@ -9,7 +9,7 @@ from harness.kubelet import node_name
 from harness.project import APPS, CLUSTER, DISRUPTED
 from harness.scenarios import SMALL_FLEET
 from harness.views import name_of, names, provider_id, taint_keys
-from harness.waiting import wait_until
+from harness.waiting import SLOW, wait_until
 from harness.world import World
 
 NO_GRACE = ("--orphan-grace", "0s")
@@ -87,3 +87,17 @@ def test_a_run_collects_at_most_a_tenth_of_the_fleet(world: World):
         return 20 - len(world.compute.running)
 
     assert wait_until("a run collects orphans", collected_by_a_run) <= 2
+
+
+def test_deleting_a_node_pool_drains_its_nodes_into_another(world: World):
+    world.provision(*scenarios.small())
+    serving = world.guard("web", 4 * SMALL_FLEET - 2)
+    old = list(world.compute.launched)
+    world.kube.create(objects.node_pool("next", types=["m6a.xlarge"]))
+    world.kube.delete("NodePool", "default")
+
+    with world.drive("loop") as driver:
+        driver.until("its nodes have gone", lambda: all(one.terminated for one in old) and world.settled(), SLOW)
+
+    assert len(world.compute.running) == SMALL_FLEET
+    assert min(serving) >= 4 * SMALL_FLEET - 2

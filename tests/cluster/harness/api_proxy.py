@@ -10,13 +10,16 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs, urlsplit
 
 from .control_plane import ControlPlane
-from .project import DISRUPTED, HOLD
+from .project import DISRUPTED, HOLD, STEER
 from .server import Reply, Request, Server, end_to_end
 from .tripwire import Tripwire
 
 _VERBS = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 # Patches of one resource mark different stages of a node's life. These words tell them apart in any patch format.
-_STAGES = (HOLD, DISRUPTED, "unschedulable", "finalizers", "Registered", "Initialized", "karpenter.sh/initialized")
+_STAGES = (
+    *(HOLD, DISRUPTED, "unschedulable", "finalizers", "Registered", "Initialized", "karpenter.sh/initialized"),
+    *(STEER, "dovetail/removal", "dovetail/spared-until", "dovetail/evictions", "dovetail/pods"),
+)
 
 
 @dataclass

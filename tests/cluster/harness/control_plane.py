@@ -15,7 +15,7 @@ from .waiting import wait_until
 _RBAC_KINDS = {"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"}
 _CONTROLLERS = (
     "daemonset,deployment,disruption,garbagecollector,nodelifecycle,podgc,replicaset,"
-    "root-ca-cert-publisher,serviceaccount,taint-eviction-controller"
+    "root-ca-cert-publisher,serviceaccount,statefulset,taint-eviction-controller"
 )
 # Where Karpenter, and a second dovetail, keep their Leases.
 OTHER_NAMESPACE = "elsewhere"
@@ -30,7 +30,8 @@ class ControlPlane:
         self.kube = Kube(self.port, self.certificates.authority, self.admin_token)
         self.dovetail_token = ""
         self._crds = crds
-        self._etcd = f"http://127.0.0.1:{free_port()}"
+        self.etcd_port = free_port()
+        self._etcd = f"http://127.0.0.1:{self.etcd_port}"
         self._processes: dict[str, Process] = {}
         self._granted = ""
 
@@ -84,6 +85,8 @@ class ControlPlane:
         server = self._start(
             "kube-apiserver",
             f"--etcd-servers={self._etcd}",
+            # So that `past` can rewrite what is stored.
+            "--storage-media-type=application/json",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
@@ -126,7 +129,7 @@ class ControlPlane:
 
     def _sweep(self) -> bool:
         empty = True
-        for kind in ("Deployment", "ReplicaSet", "DaemonSet", "PodDisruptionBudget", "Pod"):
+        for kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "PodDisruptionBudget", "Pod"):
             if self.kube.items(kind, APPS):
                 empty = False
                 self.kube.delete(kind, None, APPS, at_once=True)

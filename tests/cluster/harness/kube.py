@@ -15,7 +15,7 @@ from .project import Json
 _GROUPS = {
     "api/v1": "ConfigMap Event Namespace Node Pod Service ServiceAccount",
     "apis/apiextensions.k8s.io/v1": "CustomResourceDefinition",
-    "apis/apps/v1": "DaemonSet Deployment ReplicaSet",
+    "apis/apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
     "apis/coordination.k8s.io/v1": "Lease",
     "apis/karpenter.k8s.aws/v1": "EC2NodeClass",
     "apis/karpenter.sh/v1": "NodeClaim NodePool",

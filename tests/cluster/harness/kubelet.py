@@ -47,6 +47,10 @@ class Kubelet:
         self.join_delay: float | None = 0.1
         # Seconds from a pod's binding to its being Ready.
         self.start_delay = 0.0
+        # Pods for which these hold do not start, run without becoming Ready, or do not end.
+        self.never_starts: Callable[[Json], bool] = lambda pod: False
+        self.never_ready: Callable[[Json], bool] = lambda pod: False
+        self.never_ends: Callable[[Json], bool] = lambda pod: False
         self.bugs: list[str] = []
         self.pods = Mirror(kube, "Pod")
         self._claims = Mirror(kube, "NodeClaim")
@@ -149,13 +153,16 @@ class Kubelet:
         path = path_of("Pod", pod["metadata"]["namespace"], name_of(pod))
         # The pod garbage collector would take a minute over the pods of a Node that is gone.
         if is_deleting(pod) or node_of(pod) in self._gone:
-            if (uid, "ended") not in self._done:
+            if (uid, "ended") not in self._done and (node_of(pod) in self._gone or not self.never_ends(pod)):
                 self._kube.request("DELETE", path, {"gracePeriodSeconds": 0, "preconditions": {"uid": uid}})
                 self._done.add((uid, "ended"))
-        elif not condition(pod, "Ready") and (uid, "started") not in self._done:
+        elif not condition(pod, "Ready") and not self.never_starts(pod):
             if time.monotonic() < self._bound_at.setdefault(uid, time.monotonic()) + self.start_delay:
                 return
-            conditions = [objects.status_condition(kind) for kind in ("Initialized", "ContainersReady", "Ready")]
+            stages = ("Initialized",) if self.never_ready(pod) else ("Initialized", "ContainersReady", "Ready")
+            if (uid, stages[-1]) in self._done:
+                return
+            conditions = [objects.status_condition(kind) for kind in stages]
             status = {"phase": "Running", "startTime": conditions[0]["lastTransitionTime"], "conditions": conditions}
             self._kube.request("PATCH", f"{path}/status", {"status": status}, "application/strategic-merge-patch+json")
-            self._done.add((uid, "started"))
+            self._done.add((uid, stages[-1]))

@@ -76,6 +76,12 @@ def deployment(app: str, replicas: int, cpu: str, memory: str, **spec: object) -
     return manifest("apps/v1", "Deployment", app, APPS, spec=body)
 
 
+def stateful_set(app: str, replicas: int, cpu: str, memory: str, **spec: object) -> Json:
+    built = deployment(app, replicas, cpu, memory, **spec) | {"kind": "StatefulSet"}
+    built["spec"]["podManagementPolicy"] = "Parallel"
+    return built
+
+
 def daemon_set(app: str, cpu: str, memory: str, **spec: object) -> Json:
     body = {"selector": {"matchLabels": {"app": app}}, "template": _template(app, cpu, memory, spec)}
     return manifest("apps/v1", "DaemonSet", app, APPS, spec=body)

@@ -1,5 +1,6 @@
 """Clusters that several tests start from."""
 
+import random
 from collections.abc import Sequence
 
 from . import objects
@@ -39,3 +40,17 @@ def mixed() -> list[Json]:
         objects.deployment("sidekick", 30, "100m", "128Mi"),
         objects.deployment("db", 5, "2", "9Gi", affinity={"podAntiAffinity": objects.affinity_to("db", HOSTNAME)}),
     ]
+
+
+def random_apps(seed: int) -> tuple[Json, list[Json]]:
+    """A NodePool with the default budget, and three to seven Deployments whose replicas are multiples of five."""
+    rng = random.Random(seed)
+    sizes = ("large", "xlarge", "2xlarge", "4xlarge")[: rng.randint(2, 4)]
+    types = [f"{family}.{size}" for family in ("c6a", "m6a", "r6a") for size in sizes]
+    apps = []
+    for app in (f"app-{index}" for index in range(rng.randint(3, 7))):
+        cpu = rng.choice((100, 250, 300, 500, 750, 1000, 1500))
+        memory = cpu * rng.choice((1, 2, 2, 3, 4, 4, 6, 8))
+        rules = {"topologySpreadConstraints": [objects.spread(app, ZONE)]} if rng.random() < 0.15 else {}
+        apps.append(objects.deployment(app, 5 * rng.randint(1, 10), f"{cpu}m", f"{memory}Mi", **rules))
+    return objects.node_pool(types=types, consolidate=True), apps

@@ -7,6 +7,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 PATIENCE = 90.0
+# For whole steps, with their waves.
+SLOW = 300.0
 
 
 def wait_until(what: str, probe: Callable[[], T | None], timeout: float = PATIENCE, interval: float = 0.2) -> T:

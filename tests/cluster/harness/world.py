@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from . import policy
+from . import objects, past, policy, scenarios
 from .account import Account
 from .api_proxy import ApiProxy
 from .aws_proxy import AwsProxy
@@ -14,8 +14,8 @@ from .control_plane import ControlPlane
 from .driver import Driver
 from .kube import ApiError
 from .kubelet import Kubelet
-from .project import APPS, DISRUPTED, HOLD, UNREGISTERED, Json
-from .tripwire import Tripwire
+from .project import APPS, DISRUPTED, HOLD, STEER, UNREGISTERED, Json
+from .tripwire import AFTER, BEFORE, Tripwire
 from .views import (
     app_of,
     condition,
@@ -93,6 +93,46 @@ class World:
         with self.drive("cronjob") as driver:
             driver.until("the first fleet is running", self.settled)
 
+    def pass_minutes(self, minutes: float) -> None:
+        """Makes every node and pod, and all that has been noted on them, that much older."""
+        past.backdate(self.plane.etcd_port, minutes)
+
+    def guard(self, app: str, min_available: int) -> list[int]:
+        """Puts the app under a PodDisruptionBudget, and returns the record of its serving pods."""
+        self.kubelet.start_delay = 0.2
+        self.kube.create(objects.budget(app, min_available))
+        wait_until(
+            "the budget allows a disruption",
+            lambda: self.kube.get("PodDisruptionBudget", app, APPS)["status"]["disruptionsAllowed"],
+        )
+        return self.watch_availability(app)
+
+    def oversize_a_node(self) -> list[int]:
+        """Leaves one m6a.2xlarge whose three pods fit an m6a.large. Returns their record, as `guard` does."""
+        pool = objects.node_pool(types=["m6a.large", "m6a.2xlarge"], consolidate=True)
+        web = objects.deployment("web", 16, "450m", "1Gi")
+        self.provision(objects.node_class(), pool, *scenarios.daemon_sets(), web)
+        assert [instance.offering.instance_type for instance in self.compute.launched] == ["m6a.2xlarge"]
+        self.scale("web", 3)
+        wait_until("the app has shrunk", self.settled)
+        return self.guard("web", 2)
+
+    def kill_at_each_stage(self) -> None:
+        # These writes mark no stage of a step, and test_crashes.py covers them.
+        routine = ("leases", "events", "nodepools/status", "ec2nodeclasses/status")
+        self.tripwire.arm(lambda kind, moment: not any(word in kind for word in routine))
+
+    def was_killed_around(self, write: str) -> bool:
+        return {moment for kind, moment in self.tripwire.tripped if kind == write} == {BEFORE, AFTER}
+
+    def said(self, reason: str) -> list[str]:
+        """The messages of the Events with this reason."""
+        return [event["message"] for event in self.kube.items("Event") if event["reason"] == reason]
+
+    def leaving(self) -> set[str]:
+        """The nodes that are tainted for removal."""
+        return {name_of(node) for node in self.kube.items("Node") if DISRUPTED in taint_keys(node)}
+
     def lapse_lease(self) -> None:
         """Spares a test with many crashes the wait for each dead run's Lease."""
         # Lets the proxies read what the dead run had already sent.
@@ -117,22 +157,27 @@ class World:
         )
         return counts
 
-    def settled(self) -> bool:
-        """Asserts that every pod runs, and that nothing is half done or left over."""
+    def apps_run(self) -> bool:
+        """Asserts that every app has all of its pods, and that they run."""
         nodes = self.kube.items("Node")
         pods = self.kube.items("Pod", APPS)
         waiting = [name_of(pod) for pod in pods if not is_serving(pod)]
         assert not waiting, f"{len(waiting)} pods are not running, such as {waiting[:5]}"
         counts = Counter(app_of(pod) for pod in pods if not is_daemon(pod))
-        for deployment in self.kube.items("Deployment", APPS):
-            assert counts[name_of(deployment)] == deployment["spec"]["replicas"], f"pods by app: {counts}"
+        for app in self.kube.items("Deployment", APPS) + self.kube.items("StatefulSet", APPS):
+            assert counts[name_of(app)] == app["spec"]["replicas"], f"pods by app: {counts}"
         daemons = {(app_of(pod), node_of(pod)) for pod in pods if is_daemon(pod)}
         for daemon_set in self.kube.items("DaemonSet", APPS):
             lacking = [name_of(node) for node in nodes if (name_of(daemon_set), name_of(node)) not in daemons]
             assert not lacking, f"{name_of(daemon_set)} does not run on {lacking}"
+        return True
 
+    def settled(self) -> bool:
+        """Asserts that every pod runs, and that nothing is half done or left over."""
+        self.apps_run()
+        nodes = self.kube.items("Node")
         for node in nodes:
-            assert not taint_keys(node) & {HOLD, DISRUPTED, UNREGISTERED}, f"{name_of(node)} has {node['spec']}"
+            assert not taint_keys(node) & {HOLD, STEER, DISRUPTED, UNREGISTERED}, f"{name_of(node)} has {node['spec']}"
             assert not node["spec"].get("unschedulable"), f"{name_of(node)} is cordoned"
             assert not is_deleting(node), f"{name_of(node)} is being deleted"
         claims = self.kube.items("NodeClaim")

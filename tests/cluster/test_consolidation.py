@@ -1,0 +1,112 @@
+"""Which nodes are removed to save money, and when."""
+
+from harness import objects, scenarios, shrinking
+from harness.project import APPS, PAUSE
+from harness.views import name_of, node_of
+from harness.waiting import SLOW, wait_until
+from harness.world import World
+
+
+def test_a_cluster_scaled_down_settles_near_a_fresh_plans_cost_and_then_rests(world: World, mode: str):
+    """At default flags, and under the default budget of 10%."""
+    types = [f"{family}.{size}" for family in ("c6a", "m6a", "r6a") for size in ("large", "xlarge", "2xlarge")]
+    shapes = {"web": (25, "500m", "1Gi"), "worker": (15, "1100m", "1500Mi"), "cache": (10, "300m", "5Gi")}
+    apps = [objects.deployment(app, *shape) for app, shape in shapes.items()]
+    shrunk = shrinking.provision_and_shrink(world, objects.node_pool(types=types, consolidate=True), apps)
+    assert world.compute.hourly_cost > 1.5 * shrunk.fresh_cost
+    serving = world.guard("web", 7)
+
+    with world.drive(mode) as driver:
+        shrinking.come_to_rest(world, driver)
+        evicted, launched = world.evictions(), len(world.compute.launched)
+        world.pass_minutes(60)
+        driver.carry_on(6)
+
+    assert world.compute.hourly_cost <= 1.08 * shrunk.fresh_cost
+    assert world.settled()
+    assert (world.evictions(), len(world.compute.launched)) == (evicted, launched)
+    assert min(serving) >= 7
+
+
+def test_three_nodes_of_one_family_become_two_of_another_in_one_step(world: World):
+    pool = objects.node_pool(types=["m6a.xlarge"], consolidate=True)
+    pool["spec"]["disruption"]["budgets"] = [{"nodes": "100%"}]
+    world.provision(objects.node_class(), pool, *scenarios.daemon_sets(), objects.deployment("db", 6, "500m", "6Gi"))
+    wider = objects.node_pool(types=["m6a.xlarge", "r6a.xlarge", "r6a.large"])["spec"]["template"]
+    world.kube.patch("NodePool", "default", {"spec": {"template": wider}})
+    serving = world.guard("db", 5)
+    world.pass_minutes(16)
+
+    with world.drive("loop") as driver:
+        driver.until("all three are going", lambda: len(world.leaving()) == 3)
+        driver.until("they have gone", lambda: len(world.compute.running) == 2 and world.settled(), SLOW)
+
+    types = [instance.offering.instance_type for instance in world.compute.launched]
+    assert sorted(types) == ["m6a.xlarge"] * 3 + ["r6a.large", "r6a.xlarge"]
+    assert sum(name.startswith("db-") for name in world.evictions()) == 6
+    assert min(serving) >= 5
+
+
+def test_consolidation_waits_for_the_nodes_age_the_flag_the_pause_and_the_budgets_window(world: World):
+    world.oversize_a_node()
+
+    def does_nothing(*flags: str) -> bool:
+        world.dovetail.once(*flags)
+        return len(world.compute.launched) == 1 and world.settled()
+
+    assert does_nothing()
+    assert any("--min-node-age" in message for message in world.said("NodeKept"))
+    world.pass_minutes(16)
+    assert does_nothing("--no-consolidation")
+    world.kube.patch("Namespace", "kube-system", {"metadata": {"annotations": {PAUSE: "true"}}})
+    assert does_nothing()
+    world.kube.patch("Namespace", "kube-system", {"metadata": {"annotations": {PAUSE: None}}})
+    freeze = {"nodes": "0", "schedule": "* * * * *", "duration": "1h", "reasons": ["Underutilized"]}
+    world.kube.patch("NodePool", "default", {"spec": {"disruption": {"budgets": [freeze]}}})
+    assert does_nothing()
+
+    world.kube.patch("NodePool", "default", {"spec": {"disruption": {"budgets": [freeze | {"reasons": ["Empty"]}]}}})
+    world.dovetail.once()
+    assert len(world.compute.launched) == 2
+
+
+def test_consolidate_after_counts_from_the_last_pod_that_came_or_went(world: World):
+    world.oversize_a_node()
+    world.kube.patch("NodePool", "default", {"spec": {"disruption": {"consolidateAfter": "30m"}}})
+    world.dovetail.once()
+    world.pass_minutes(20)
+    world.kube.create(objects.deployment("late", 1, "100m", "64Mi"))
+    wait_until("the new pod runs", world.settled)
+    world.dovetail.once()
+
+    world.pass_minutes(20)
+    world.dovetail.once()
+    assert len(world.compute.launched) == 1
+
+    world.pass_minutes(11)
+    world.dovetail.once()
+    assert len(world.compute.launched) == 2
+
+
+def test_a_move_does_not_buy_a_node_for_a_preference_that_the_pod_went_without(world: World):
+    zone = objects.requirement("topology.kubernetes.io/zone", "us-east-1c")
+    wish = {"weight": 1, "preference": {"matchExpressions": [zone]}}
+    affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [wish]}}
+    pool = objects.node_pool(types=["m6a.large"], consolidate=True)
+    anywhere = {"template": {"spec": {"requirements": list(pool["spec"]["template"]["spec"]["requirements"])}}}
+    pool["spec"]["template"]["spec"]["requirements"].append(zone | {"values": ["us-east-1a"]})
+    apps = [objects.deployment(app, 3, "500m", "1Gi", affinity=affinity) for app in ("web", "api")]
+    world.provision(objects.node_class(), pool, apps[0])
+    world.provision(apps[1])
+    world.kube.patch("NodePool", "default", {"spec": anywhere})
+    for app in ("web", "api"):
+        world.scale(app, 1)
+    wait_until("the apps have shrunk", world.settled)
+    assert len({node_of(pod) for pod in world.kube.items("Pod", APPS)}) == 2
+    world.pass_minutes(16)
+
+    with world.drive("loop") as driver:
+        driver.until("one node is left", lambda: len(world.compute.running) == 1 and world.settled())
+
+    assert len(world.compute.launched) == 2
+    assert [name_of(node) for node in world.kube.items("Node")] == [node_of(world.kube.items("Pod", APPS)[0])]

@@ -1,0 +1,163 @@
+"""Making room for DaemonSet pods."""
+
+import json
+
+from harness import objects, scenarios
+from harness.project import APPS
+from harness.scenarios import SMALL_FLEET
+from harness.views import app_of, is_deleting, is_unschedulable, name_of, node_of
+from harness.waiting import SLOW, wait_until
+from harness.world import World
+
+
+def unowned_node(world: World, pods: int = 10) -> None:
+    allocatable = {"cpu": "2", "memory": "8Gi", "pods": str(pods)}
+    world.kubelet.register(objects.node("unowned", {"kubernetes.io/os": "linux"}, [], allocatable))
+
+
+def start(world: World, *items: dict) -> None:
+    world.kube.create_all([objects.node_class(), objects.node_pool(types=["m6a.large"], consolidate=True), *items])
+    wait_until("the apps run", lambda: len(world.kube.items("Pod", APPS)) and world.apps_run())
+
+
+def add_daemon_set(world: World, daemon_set: dict) -> None:
+    world.kube.create(daemon_set)
+    wait_until("its pod finds no room", lambda: any(map(is_unschedulable, world.kube.items("Pod", APPS))))
+
+
+def test_a_new_daemon_set_comes_to_run_on_every_node_of_a_full_cluster(world: World, mode: str):
+    replicas = 4 * SMALL_FLEET
+    world.provision(*scenarios.small())
+    serving = world.guard("web", replicas - 2)
+    scanner = objects.daemon_set("scanner", "400m", "256Mi")
+    path = world.folder / "scanner.json"
+    path.write_text(json.dumps(scanner))
+    preview = world.dovetail.plan("--cluster", "-f", str(path))
+    world.kube.create(scanner)
+
+    with world.drive(mode) as driver:
+        driver.until("the DaemonSet runs everywhere", world.settled, SLOW)
+
+    assert min(serving) >= replicas - 2
+    # One pod leaves each node, and the three share a new one.
+    assert len(world.evictions()) == len(preview["evictions"]) == SMALL_FLEET
+    assert [instance.offering.price for instance in world.compute.launched[SMALL_FLEET:]] == [preview["hourlyCost"]]
+
+
+def test_killed_at_each_stage_a_repair_ends_as_a_clean_one_does(world: World, mode: str):
+    world.provision(*scenarios.small())
+    serving = world.guard("web", 4 * SMALL_FLEET - 2)
+    add_daemon_set(world, objects.daemon_set("scanner", "400m", "256Mi"))
+    world.kill_at_each_stage()
+
+    with world.drive(mode, after_kill=world.lapse_lease) as driver:
+        driver.until("the DaemonSet runs everywhere", world.settled, SLOW)
+        driver.carry_on()
+
+    assert len(set(world.evictions())) == SMALL_FLEET
+    assert len(world.compute.launched) == SMALL_FLEET + 1
+    assert min(serving) >= 4 * SMALL_FLEET - 2
+    assert world.was_killed_around("create pods/eviction")
+
+
+def test_a_node_is_replaced_where_that_is_cheaper_than_moving_pods(world: World):
+    pool = objects.node_pool(types=["c6a.large", "m6a.large"])
+    world.provision(objects.node_class(), pool, objects.deployment("web", 2, "500m", "1400Mi"))
+    add_daemon_set(world, objects.daemon_set("scanner", "100m", "1Gi"))
+
+    with world.drive("loop") as driver:
+        driver.until("the DaemonSet runs everywhere", world.settled, SLOW)
+
+    assert [(i.offering.instance_type, i.terminated) for i in world.compute.launched] == [
+        ("c6a.large", True),
+        ("m6a.large", False),
+    ]
+
+
+def test_a_pod_slot_is_freed_on_a_node_that_no_pool_owns(world: World):
+    unowned_node(world, pods=3)
+    start(world, objects.deployment("web", 3, "100m", "64Mi"))
+    add_daemon_set(world, objects.daemon_set("scanner", "100m", "64Mi"))
+
+    with world.drive("cronjob") as driver:
+        driver.until("the DaemonSet runs everywhere", world.apps_run, SLOW)
+
+    assert len(world.evictions()) == len(world.compute.launched) == 1
+
+
+def test_a_port_that_no_move_can_free_is_explained_and_moves_nothing(world: World):
+    web, scanner = objects.deployment("web", 1, "100m", "64Mi"), objects.daemon_set("scanner", "100m", "64Mi")
+    for item in (web, scanner):
+        item["spec"]["template"]["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    unowned_node(world)
+    start(world, web)
+    add_daemon_set(world, scanner)
+
+    world.dovetail.once("--wait", "3s")
+
+    assert (world.evictions(), world.compute.launched) == ([], [])
+    assert any("80" in message for message in world.said("HostPortTaken"))
+
+
+def test_the_freed_room_and_the_new_node_are_kept_through_a_slow_shutdown(world: World):
+    """A StatefulSet's successor appears only once the evicted pod has ended, and another pod would like its room."""
+    unowned_node(world)
+    start(world, objects.stateful_set("db", 2, "900m", "1Gi", terminationGracePeriodSeconds=3600))
+    world.kubelet.never_ends = lambda pod: app_of(pod) == "db"
+    add_daemon_set(world, objects.daemon_set("scanner", "400m", "64Mi"))
+
+    with world.drive("loop") as driver:
+        driver.until("a pod is ending", lambda: any(map(is_deleting, world.kube.items("Pod", APPS))), SLOW)
+        world.pass_minutes(6)
+        driver.carry_on(7)
+        assert world.kube.get("Node", "unowned")["spec"].get("unschedulable")
+        world.kubelet.never_ends = lambda pod: False
+        driver.until("all run", world.apps_run)
+        driver.until("the cordon is lifted", lambda: not world.kube.get("Node", "unowned")["spec"].get("unschedulable"))
+
+    assert [instance.terminated for instance in world.compute.launched] == [False]
+    assert len(world.evictions()) == 1
+
+
+def test_a_rollout_on_full_nodes_moves_nothing(world: World):
+    world.provision(*scenarios.small(), objects.daemon_set("scanner", "100m", "64Mi"))
+    world.kubelet.never_ends = lambda pod: True
+    world.kube.patch("DaemonSet", "scanner", {"spec": {"template": {"metadata": {"labels": {"v": "2"}}}}}, APPS)
+
+    with world.drive("loop") as driver:
+        driver.until("a pod is ending", lambda: any(map(is_deleting, world.kube.items("Pod", APPS))))
+        driver.carry_on(4)
+        world.kubelet.never_ends = lambda pod: False
+        driver.until("it has rolled out", lambda: len(world.kube.items("Pod", APPS, "v=2")) == SMALL_FLEET)
+        driver.until("all run", world.settled)
+
+    assert (world.evictions(), len(world.compute.launched)) == ([], SMALL_FLEET)
+
+
+def test_no_room_is_made_for_a_daemon_set_whose_pods_are_never_created(world: World):
+    world.provision(*scenarios.small())
+    homes = {name_of(pod): node_of(pod) for pod in world.kube.items("Pod", APPS)}
+    world.kube.create(objects.daemon_set("scanner", "400m", "256Mi", serviceAccountName="missing"))
+
+    run = world.dovetail.once("--wait", "3s")
+
+    assert {name_of(pod): node_of(pod) for pod in world.kube.items("Pod", APPS)} == homes
+    assert len(world.compute.launched) == SMALL_FLEET
+    assert "DaemonSet apps/scanner" in run.stderr
+
+
+def test_a_repair_keeps_its_new_nodes_while_it_waits_for_a_pod_disruption_budget(world: World):
+    pool = objects.node_pool(types=["m6a.large"], consolidate=True)
+    world.provision(objects.node_class(), pool, objects.deployment("web", 4, "900m", "1Gi"))
+    world.guard("web", 3)
+    world.kubelet.never_ready = lambda pod: app_of(pod) == "web"
+    add_daemon_set(world, objects.daemon_set("scanner", "400m", "64Mi"))
+
+    with world.drive("loop") as driver:
+        driver.until("a pod is evicted", world.evictions)
+        driver.carry_on(9)
+        assert len(world.evictions()) == 1
+        world.kubelet.never_ready = lambda pod: False
+        driver.until("the DaemonSet runs everywhere", world.settled, SLOW)
+
+    assert [instance.terminated for instance in world.compute.launched] == [False] * 4
