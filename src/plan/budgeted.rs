@@ -7,16 +7,17 @@ use crate::snapshot::{NodeId, Reason};
 use crate::solve::{self, Clock, MOST_FORESEEN_SITES, Pace};
 
 impl Planner<'_> {
-    /// Whether a budget keeps some of a small fleet's removable nodes from going together.
+    /// Whether a budget keeps some of the removable nodes from going together.
+    pub(super) fn is_budgeted(&self, brief: &Brief) -> bool {
+        brief.allowances.iter().any(|budget| {
+            let members =
+                brief.choices.iter().filter(|(node, _)| self.snapshot.nodes[**node].pool == Some(budget.pool));
+            members.filter(|(_, choices)| choices.removal.is_some_and(|why| budget.counts(why))).count() > budget.nodes
+        })
+    }
+
     fn is_cramped(&self, brief: &Brief) -> bool {
-        let removable = || brief.choices.iter().filter_map(|(node, choices)| Some((*node, choices.removal?)));
-        removable().count() <= MOST_FORESEEN_SITES
-            && brief.allowances.iter().any(|budget| {
-                let is_counted = |(node, why): &(NodeId, Reason)| {
-                    self.snapshot.nodes[*node].pool == Some(budget.pool) && budget.counts(*why)
-                };
-                removable().filter(is_counted).count() > budget.nodes
-            })
+        brief.choices.len() <= MOST_FORESEEN_SITES && self.is_budgeted(brief)
     }
 
     /// The same step, or one as good, with its pods where they help the later steps most.

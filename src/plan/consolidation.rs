@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Planner, Round, disruption, preferences};
+use super::assemble::Outcome;
+use super::{Options, Planner, Round, disruption, preferences};
 use crate::formulate::{Brief, raw_tier};
 use crate::snapshot::{Phase, PodId};
-use crate::solve::Clock;
+use crate::solve::{Clock, Settings, followed_up};
 
 impl Planner<'_> {
     pub(super) fn consolidation_brief(&self, first: &Round, review: &disruption::Review<'_>) -> Option<Brief> {
@@ -67,6 +68,23 @@ impl Planner<'_> {
             }
             step = freer;
         }
+    }
+
+    /// A search that is not proven may have missed a saving that the next one, from a nearer start, would find.
+    pub(super) fn with_follow_up(&self, mut step: Round, clock: &dyn Clock) -> Round {
+        let Options { gap, seed, min_saving, .. } = *self.options;
+        let settings = Settings { gap, seed, will_relax: false, is_unhurried: false };
+        while !(step.solved.is_proven || self.is_budgeted(&step.brief) || clock.is_up())
+            && let Some(solved) = followed_up(&step.formulation.problem, &step.solved, min_saving, settings, clock)
+        {
+            let outcome = Outcome::new(self.snapshot, self.options, &step.brief, &step.formulation, &solved.solution);
+            // Spreading its spot nodes may cost more than it gains.
+            if solved.score.cost + outcome.spot_premium > step.solved.score.cost + step.outcome.spot_premium {
+                break;
+            }
+            (step.solved, step.outcome) = (solved, outcome);
+        }
+        step
     }
 
     /// The removals may have freed a limit that kept pods out. They never justify a removal, but may profit from one.

@@ -134,7 +134,7 @@ impl Planner<'_> {
                 if second.brief.is_unhurried {
                     second = self.without_lost_preferences(second, clock);
                     bound = Some(second.bound());
-                    second = self.with_foresight(second, clock);
+                    second = self.with_foresight(self.with_follow_up(second, clock), clock);
                 }
                 let saved = first.outcome.cost
                     - (1.0 - self.options.min_saving) * (first.outcome.savings - second.outcome.savings);

@@ -4,6 +4,7 @@
 
 mod ledger;
 mod load;
+mod sequel;
 mod solution;
 
 use std::sync::Arc;

@@ -12,7 +12,7 @@ use super::packing::Packing;
 use super::rearrange::rearranged;
 use super::sequential::{Packer, first_values};
 use super::{Rng, Solved, in_parallel};
-use crate::problem::{Bin, COST_TOLERANCE, Kind, KindId, Load, Problem, Score, Site, Solution, summed};
+use crate::problem::{COST_TOLERANCE, KindId, Problem, Score, Solution};
 
 /// A larger fleet's budget lets several nodes go together, and its play-outs take long.
 pub const MOST_FORESEEN_SITES: usize = 30;
@@ -101,7 +101,7 @@ fn packed(problem: &Problem, kept: &[KindId], rng: &mut Rng, effort: &mut Effort
 
 /// Takes the step, and then the best one in sight for as long as that saves.
 fn play_out(problem: &Problem, first: &Solution, pace: &Pace<'_>, rng: &mut Rng, effort: &mut Effort<'_>) -> End {
-    let problem = Problem { rows: Vec::new(), ..problem.clone() };
+    let problem = problem.clone();
     let mut fleet =
         Fleet { problem, budgets: pace.budgets.clone(), growth: Vec::new(), young: Vec::new(), evictions: 0 };
     fleet.take(first, pace);
@@ -116,7 +116,7 @@ fn play_out(problem: &Problem, first: &Solution, pace: &Pace<'_>, rng: &mut Rng,
     End { price, evictions: fleet.evictions }
 }
 
-/// A problem as steps change it. Kinds keep their numbers, and each site has one.
+/// A problem as steps change it.
 struct Fleet {
     problem: Problem,
     /// By kind.
@@ -134,28 +134,14 @@ impl Fleet {
         let kept = step.kept(problem);
         let gone = problem.sites.iter().filter(|site| !site.kinds.iter().any(|kind| kept.contains(kind)));
         self.growth.extend(gone.map(|site| (self.budgets[site.kinds[0]], -1)));
-        let mut sites = Vec::new();
-        for bin in step.bins.iter().flat_map(|bin| std::iter::repeat_n(bin, bin.copies as usize)) {
-            let (mut id, kind) = (bin.kind, problem.loaded(bin));
-            let removable = kind.site.is_none_or(|site| problem.sites[site].removable);
-            if kind.is_new() {
-                id = problem.kinds.len();
-                let cost = kind.price * (1.0 - pace.reluctance);
-                problem.kinds.push(Kind { cost, tier: 0, supply: Some(1), ..kind });
-                for class in problem.classes.iter_mut().filter(|class| class.allowed.contains(bin.kind)) {
-                    class.allowed.grow_and_insert(id);
-                }
+        for (id, bin) in problem.carry_out(step, pace.reluctance) {
+            if id != bin.kind {
                 self.budgets.push(self.budgets[bin.kind]);
                 self.growth.push((self.budgets[id], 1));
                 self.young.push(id);
-            } else {
-                problem.kinds[id] = Kind { strands: 0, ..kind };
             }
-            problem.kinds[id].site = Some(sites.len());
-            sites.push(Site { kinds: vec![id], removable });
             self.evictions += bin.pods.iter().map(|(_, count)| count).sum::<u32>();
         }
-        problem.sites = sites;
     }
 
     fn best_step(&self, pace: &Pace<'_>, rng: &mut Rng, effort: &mut Effort<'_>) -> Option<Solution> {
@@ -192,23 +178,5 @@ impl Fleet {
             beam = found.into_iter().take(BEAM).map(|(gone, _)| gone).collect();
         }
         best.map(|(step, _)| step)
-    }
-}
-
-impl Problem {
-    /// The bin's kind, with its pods on it for good.
-    fn loaded(&self, bin: &Bin) -> Kind {
-        let (kind, mut load) = (&self.kinds[bin.kind], Load::new(self.node_rules.len()));
-        let pieces = || bin.pods.iter().map(|(class, count)| (&self.classes[*class].piece, *count));
-        load.reset(&kind.room, &kind.residents);
-        pieces().for_each(|(piece, count)| load.add(piece, count));
-        let members =
-            pieces().flat_map(|(piece, count)| piece.roles.iter().map(move |role| (role.rule, role.members * count)));
-        Kind {
-            room: load.free().to_vec(),
-            keeps: summed(kind.keeps.iter().chain(&bin.pods).copied()),
-            residents: summed(kind.residents.iter().copied().chain(members)),
-            ..kind.clone()
-        }
     }
 }

@@ -9,6 +9,7 @@ mod effort;
 mod exact;
 mod export;
 mod fluid;
+mod follow_up;
 mod foresight;
 mod greedy;
 mod highs;
@@ -23,6 +24,7 @@ mod sequential;
 
 pub use effort::{Clock, Earlier, Unhurried};
 pub use export::export;
+pub use follow_up::followed_up;
 pub use foresight::{MOST_FORESEEN_SITES, Pace, with_foresight};
 pub use greedy::greedy;
 pub use search::{Settings, Solved, solve};

@@ -30,6 +30,8 @@ pub struct Solved {
     /// No solution that does as well on the goals ahead of cost has a lower price.
     pub bound: f64,
     pub greedy: Solution,
+    /// Nothing better exists, by any goal.
+    pub is_proven: bool,
 }
 
 /// One way to settle what comes before packing, with the best layout found for it.
@@ -67,7 +69,7 @@ pub fn solve(problem: &Problem, settings: Settings, clock: &dyn Clock) -> Solved
     let best = Solution { bins: problem.untouched().into_iter().map(idle).collect() };
     let score = best.measure(problem).unwrap_or_default();
     if problem.classes.is_empty() && !problem.has_choices() {
-        return Solved { bound: score.price, greedy: best.clone(), solution: best, score };
+        return Solved { bound: score.price, greedy: best.clone(), solution: best, score, is_proven: true };
     }
     let ((general_bound, guide), greedy) = in_parallel(|| relax(problem, clock), || greedy(problem));
     let mut search = Search {
@@ -88,13 +90,20 @@ pub fn solve(problem: &Problem, settings: Settings, clock: &dyn Clock) -> Solved
     search.reset_bound();
     search.offer(greedy.clone());
     search.run();
-    Solved { bound: search.bound.min(search.score.price), solution: search.best, score: search.score, greedy }
+    let Search { bound, best, score, is_proven, .. } = search;
+    Solved { bound: bound.min(score.price), solution: best, score, greedy, is_proven }
 }
 
 impl Solved {
     pub fn greedily(problem: &Problem) -> Self {
         let solution = greedy(problem);
-        Self { score: solution.measure(problem).unwrap_or_default(), bound: 0.0, greedy: solution.clone(), solution }
+        Self {
+            score: solution.measure(problem).unwrap_or_default(),
+            bound: 0.0,
+            greedy: solution.clone(),
+            solution,
+            is_proven: false,
+        }
     }
 }
 

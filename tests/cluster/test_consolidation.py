@@ -6,6 +6,8 @@ from harness.views import name_of, node_of
 from harness.waiting import SLOW, wait_until
 from harness.world import World
 
+MOST_STEERED = 20
+
 
 def test_a_cluster_scaled_down_settles_near_a_fresh_plans_cost_and_then_rests(world: World, mode: str):
     """At default flags, and under the default budget of 10%."""
@@ -110,3 +112,20 @@ def test_a_move_does_not_buy_a_node_for_a_preference_that_the_pod_went_without(w
 
     assert len(world.compute.launched) == 2
     assert [name_of(node) for node in world.kube.items("Node")] == [node_of(world.kube.items("Pod", APPS)[0])]
+
+
+def test_a_step_with_too_many_destinations_to_steer_ends_near_a_fresh_plans_cost(world: World):
+    pool = objects.node_pool(types=["c6a.large", "m6a.large"], consolidate=True)
+    pool["spec"]["disruption"]["budgets"] = [{"nodes": "100%"}]
+    shapes = {"web": (80, "400m", "1Gi"), "worker": (60, "900m", "1500Mi"), "cache": (40, "300m", "3Gi")}
+    apps = [objects.deployment(app, *shape) for app, shape in shapes.items()]
+    shrunk = shrinking.provision_and_shrink(world, pool, apps)
+    serving = world.guard("web", 24)
+    world.pass_minutes(16)
+    assert len(world.dovetail.plan()["existingNodes"]) > MOST_STEERED
+
+    with world.drive("loop") as driver:
+        shrinking.come_to_rest(world, driver)
+
+    assert world.compute.hourly_cost <= 1.08 * shrunk.fresh_cost
+    assert min(serving) >= 24
