@@ -75,7 +75,7 @@ pub enum Command {
     Catalog,
     /// Check the CRDs, permissions, selectors and rivals before a first launch
     Doctor(DoctorArgs),
-    /// Lift every hold, cordon and disruption taint that dovetail has set
+    /// Lift every taint and cordon that dovetail has set
     Release(KubeArgs),
     /// Write the CRDs, for a cluster that lacks Karpenter's
     #[command(after_help = "Example:\n  dovetail crds | kubectl create -f -")]

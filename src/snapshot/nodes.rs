@@ -223,9 +223,9 @@ fn present_taints(object: Option<&Arc<api::Node>>, claim: Option<&Arc<NodeClaim>
     taints.iter_mut().for_each(|taint| taint.time_added = Text::default());
     // The node controller takes a cordon's taint off only a moment after the cordon.
     let is_passing = own_cordon || (claim.is_some() && !node.spec.unschedulable.0);
-    taints.retain(|taint| {
-        ![names::HOLD_TAINT, names::STEER_TAINT].contains(&taint.key.as_str())
-            && !(is_passing && taint.key == names::CORDON_TAINT)
+    taints.retain(|taint| match taint.key.as_str() {
+        names::HOLD_TAINT | names::STEER_TAINT => false,
+        key => !(is_passing && key == names::CORDON_TAINT),
     });
     taints
 }

@@ -114,18 +114,22 @@ def test_a_move_does_not_buy_a_node_for_a_preference_that_the_pod_went_without(w
     assert [name_of(node) for node in world.kube.items("Node")] == [node_of(world.kube.items("Pod", APPS)[0])]
 
 
-def test_a_step_with_too_many_destinations_to_steer_ends_near_a_fresh_plans_cost(world: World):
-    pool = objects.node_pool(types=["c6a.large", "m6a.large"], consolidate=True)
+def test_a_step_with_too_many_destinations_to_steer_moves_each_pod_once(world: World):
+    """Each node holds one pod of each app, and then two of those that remain."""
+    pairs = MOST_STEERED + 2
+    pool = objects.node_pool(types=["m6a.large"], consolidate=True)
     pool["spec"]["disruption"]["budgets"] = [{"nodes": "100%"}]
-    shapes = {"web": (80, "400m", "1Gi"), "worker": (60, "900m", "1500Mi"), "cache": (40, "300m", "3Gi")}
-    apps = [objects.deployment(app, *shape) for app, shape in shapes.items()]
-    shrunk = shrinking.provision_and_shrink(world, pool, apps)
-    serving = world.guard("web", 24)
+    apps = [objects.deployment(app, 2 * pairs, cpu, "1Gi") for app, cpu in (("web", "700m"), ("batch", "1"))]
+    world.provision(objects.node_class(), pool, *scenarios.daemon_sets(), *apps)
+    world.scale("batch", 0)
+    wait_until("the app has gone", world.settled)
+    serving = world.guard("web", 2 * pairs - 6)
     world.pass_minutes(16)
-    assert len(world.dovetail.plan()["existingNodes"]) > MOST_STEERED
+    assert len(world.dovetail.plan()["existingNodes"]) == pairs
 
     with world.drive("loop") as driver:
-        shrinking.come_to_rest(world, driver)
+        driver.until("half have gone", lambda: len(world.compute.running) == pairs and world.settled(), SLOW)
 
-    assert world.compute.hourly_cost <= 1.08 * shrunk.fresh_cost
-    assert min(serving) >= 24
+    assert len(world.compute.launched) == 2 * pairs
+    assert sum(name.startswith("web-") for name in world.evictions()) == pairs
+    assert min(serving) >= 2 * pairs - 6

@@ -77,9 +77,8 @@ def deployment(app: str, replicas: int, cpu: str, memory: str, **spec: object) -
 
 
 def stateful_set(app: str, replicas: int, cpu: str, memory: str, **spec: object) -> Json:
-    built = deployment(app, replicas, cpu, memory, **spec) | {"kind": "StatefulSet"}
-    built["spec"]["podManagementPolicy"] = "Parallel"
-    return built
+    body = deployment(app, replicas, cpu, memory, **spec)["spec"] | {"podManagementPolicy": "Parallel"}
+    return manifest("apps/v1", "StatefulSet", app, APPS, spec=body)
 
 
 def daemon_set(app: str, cpu: str, memory: str, **spec: object) -> Json:
