@@ -33,7 +33,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list]
-  # Pods are patched to tolerate their planned node, and deleted when a drain's deadline passes.
+  # Pods are patched to tolerate their planned node, and deleted when a drain's deadline passes or their Node has gone.
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [patch, delete]
