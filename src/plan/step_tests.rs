@@ -277,3 +277,13 @@ fn the_nodes_of_a_deleted_pool_are_drained() {
     ]);
     assert_eq!((removed(&plan), types(&plan)), (vec![("a", Reason::Deleted)], vec!["m6a.large"]));
 }
+
+#[test]
+fn a_pod_that_would_end_with_its_node_keeps_it_if_a_budget_covers_it() {
+    let budget = "{kind: PodDisruptionBudget, metadata: {name: all}, spec: {maxUnavailable: 1, selector: {}}}";
+    let tolerant = pod("web", "web", "big", "1", "tolerations: [{operator: Exists}]");
+    let base = vec![LIVE.into(), pool("default", M6A, "", ""), node("big", "default", 8, "a"), tolerant];
+    let claim = "{kind: NodeClaim, metadata: {name: c}, status: {nodeName: big}}".to_owned();
+    assert_eq!(plan_of(&[base.clone(), vec![claim.clone()]].concat()).removals.len(), 1);
+    assert_called_off(&[base, vec![claim, budget.into()]].concat(), "past its PodDisruptionBudget");
+}

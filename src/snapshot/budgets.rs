@@ -124,6 +124,10 @@ impl PodBudgets {
         Self(covering)
     }
 
+    pub fn cover(&self, pod: &Pod) -> bool {
+        self.0.contains_key(&pod.template)
+    }
+
     /// The Eviction API refuses such a pod outright.
     pub fn are_several(&self, pod: &Pod) -> bool {
         self.0.get(&pod.template).is_some_and(|budgets| budgets.len() > 1)

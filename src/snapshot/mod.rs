@@ -78,7 +78,7 @@ pub struct Snapshot {
     pub is_live: bool,
     /// EC2 has lately refused launches, or nodes have failed to join.
     pub launches_failing: bool,
-    /// That, or some offering is benched or some pool stalled, so a pod that is left out may soon have a place.
+    /// That, or some offering is benched, so a pod that is left out may soon have a place.
     pub lacks_capacity: bool,
     /// By owner: a successor of an evicted pod that stays Pending.
     stuck_successors: BTreeMap<Text, PodId>,
@@ -107,9 +107,9 @@ impl Snapshot {
             allowances: budgets::allowances(&pools, &nodes, now),
             pod_budgets: PodBudgets::read(objects, &templates, &pods),
             launches_failing: objects.header().is_some_and(|header| header.launches_failing.0),
-            lacks_capacity: objects.header().is_some_and(|header| {
-                header.launches_failing.0 || !header.benched.is_empty() || !header.stalled_pools.is_empty()
-            }),
+            lacks_capacity: objects
+                .header()
+                .is_some_and(|header| header.launches_failing.0 || !header.benched.is_empty()),
             stuck_successors: BTreeMap::new(),
             paused: system.is_some_and(|namespace| namespace.metadata.annotation(names::PAUSE) == Some("true")),
             now,
@@ -179,6 +179,14 @@ impl Snapshot {
             Some(format!("is marked {}", names::DO_NOT_DISRUPT))
         } else if self.pod_budgets.are_several(pod) {
             Some("is under several PodDisruptionBudgets".into())
+        } else if self.is_live
+            && self.pod_budgets.cover(pod)
+            && self.templates[pod.template].tolerates(names::DISRUPTED_TAINT)
+        {
+            Some(format!(
+                "tolerates {}, so it would end with its node, past its PodDisruptionBudget",
+                names::DISRUPTED_TAINT
+            ))
         } else {
             let peer = (!self.stuck_successors.is_empty()).then(stuck_peer)??;
             Some(format!("might not start again, as its peer {} stays Pending", self.pods[*peer].key))

@@ -33,6 +33,11 @@ impl Reason {
         self >= Self::Expired
     }
 
+    /// Such a node must go, but short of a deadline not before its pods have somewhere to run.
+    pub fn awaits_capacity(self) -> bool {
+        matches!(self, Self::Expired | Self::Interrupted)
+    }
+
     pub fn saves_money(self) -> bool {
         self <= Self::Underutilized
     }

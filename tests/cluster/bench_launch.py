@@ -84,7 +84,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="dovetail-bench-") as name:
         folder = Path(name)
         with (
-            ControlPlane(folder, crd_folder()) as plane,
+            ControlPlane(folder, crd_folder(), "application/vnd.kubernetes.protobuf") as plane,
             Account(folder) as account,
             World(plane, account, folder) as world,
         ):

@@ -124,6 +124,17 @@ def test_the_termination_grace_period_ends_a_drain_that_a_pod_holds_up(world: Wo
     assert len(world.compute.launched) == 2
 
 
+def test_the_termination_grace_period_counts_from_expiry_although_no_replacement_comes(world: World):
+    old = one_node(world, expireAfter="1h", terminationGracePeriod="10m")
+    world.kubelet.join_delay = None
+    world.pass_minutes(61)
+
+    with world.drive("loop") as driver:
+        driver.until("a replacement is launched", lambda: len(world.compute.launched) == 2 and world.leaving())
+        world.pass_minutes(10)
+        driver.until("the node is terminated", lambda: old.terminated)
+
+
 def test_an_unhealthy_node_is_replaced_after_half_an_hour(world: World):
     old = one_node(world)
     conditions = [objects.status_condition("Ready"), objects.status_condition("KernelReady", "False")]

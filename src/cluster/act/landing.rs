@@ -3,7 +3,7 @@
 //! A new node is cordoned until its DaemonSets have landed. The cordon then gives way to a hold: a taint that only its
 //! planned pods are given a toleration for. Both end when their pods are bound, or at a deadline.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use http::Method;
@@ -16,7 +16,7 @@ use super::{Actor, Hands, is_managed, since, stamp};
 use crate::api::{self, Taint, Text, names};
 use crate::cluster::kube::{NODE, NODE_CLAIM, POD, status_of};
 use crate::plan::Plan;
-use crate::snapshot::{Aftermath, Node, NodeId, Phase, Pod, Role, Snapshot, age};
+use crate::snapshot::{Aftermath, Node, NodeId, Phase, Pod, Reason, Role, Snapshot, age};
 
 /// On a Pod: since when plans have put it on a running node.
 const EXPECTED_SINCE: &str = "dovetail/expected-since";
@@ -53,10 +53,11 @@ pub async fn release(hands: &Hands) -> (usize, usize) {
         objects.nodes.values().filter(|node| is_steered(node)).map(|node| set_steered(hands, node, false)).collect();
     let (held, lifted) = (held + taints.len(), lifted + hands.each("end a wave", taints).await.len());
     let objects = hands.mirror.objects();
-    let marked = objects
-        .node_claims
-        .values()
-        .filter(|claim| claim.metadata.annotation(names::REMOVAL).is_some() && !claim.metadata.is_deleting());
+    // An interruption's message has been consumed, so its mark is all that is left of it.
+    let marked = objects.node_claims.values().filter(|claim| {
+        let reason = claim.metadata.annotation(names::REMOVAL);
+        reason.is_some_and(|reason| Reason::parse(reason) != Some(Reason::Interrupted)) && !claim.metadata.is_deleting()
+    });
     let steps: Vec<_> = marked
         .map(|claim| {
             super::steps::call_off(hands, claim, objects.nodes.get(&claim.status.node_name).map(AsRef::as_ref), None)
@@ -67,7 +68,12 @@ pub async fn release(hands: &Hands) -> (usize, usize) {
 }
 
 /// The node's list of planned pods as it should be, if it must change.
-fn new_promises<'a>(snapshot: &'a Snapshot, id: NodeId, planned: &[&'a Pod]) -> Option<Vec<&'a str>> {
+fn new_promises<'a>(
+    snapshot: &'a Snapshot,
+    id: NodeId,
+    planned: &[&'a Pod],
+    evicted: &BTreeSet<&Text>,
+) -> Option<Vec<&'a str>> {
     let list = snapshot.nodes[id].annotation(names::PLANNED_PODS);
     let listed = list.into_iter().flat_map(|list| list.split(',')).filter_map(|key| snapshot.pod_id(key));
     let listed = listed.map(|pod| &snapshot.pods[pod]).filter(|pod| pod.node != Some(id));
@@ -81,7 +87,7 @@ fn new_promises<'a>(snapshot: &'a Snapshot, id: NodeId, planned: &[&'a Pod]) -> 
             && pod.is_movable()
             && pod.node.is_some_and(is_crowded)
             && snapshot.pod_budgets.exhausted(pod).is_some()
-            && !planned.iter().any(|other| other.key == pod.key)
+            && !evicted.contains(&pod.key)
     };
     let wanted: Vec<&Pod> = planned.iter().copied().chain(late).chain(listed.clone().filter(is_held_up)).collect();
     // Pods that have landed stay on the list until all have, which saves a write for each.
@@ -195,12 +201,13 @@ impl Actor<'_> {
             let pods = entry.pods.iter().filter_map(|key| Some(&snapshot.pods[snapshot.pod_id(key)?]));
             planned.insert(node, pods.filter(|pod| pod.role == Role::Workload).collect());
         }
+        let evicted = plan.evictions.iter().map(|eviction| &eviction.pod).collect();
         let destinations = snapshot.nodes.iter().enumerate().filter(|(id, node)| {
             let receives_evicted = planned.get(id).is_some_and(|pods| pods.iter().any(|pod| pod.is_movable()));
             is_managed(node) && (node.booting || receives_evicted || node.annotation(names::PLANNED_PODS).is_some())
         });
         let jobs = destinations.filter_map(|(id, node)| {
-            let list = new_promises(snapshot, id, planned.get(&id).map_or(&[], Vec::as_slice))?;
+            let list = new_promises(snapshot, id, planned.get(&id).map_or(&[], Vec::as_slice), &evicted)?;
             let (claim, list) = (node.claim.as_ref()?, Some(list.join(",")).filter(|list| !list.is_empty()));
             Some(async move { self.hands.annotate(NODE_CLAIM, &claim.metadata, &[(names::PLANNED_PODS, list)]).await })
         });

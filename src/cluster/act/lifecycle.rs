@@ -86,7 +86,6 @@ impl Actor<'_> {
             registered.and_then(|registered| registered.last_transition_time).map(|time| age(time, snapshot.now));
         waited.is_some_and(|waited| waited >= self.setting.args.timing.registration_timeout)
             && !claim.is("Initialized")
-            && !node.protected
             && !node.pods.iter().any(|pod| snapshot.pods[*pod].is_movable())
             && !self.hands.mirror.has_blind_spots()
     }

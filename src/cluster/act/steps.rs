@@ -12,11 +12,12 @@ use super::{Actor, Hands, is_managed, stamp};
 use crate::api::{self, NodeClaim, Taint, Text, names};
 use crate::cluster::kube::{NODE, NODE_CLAIM};
 use crate::cluster::later;
-use crate::plan::{Plan, Removal};
+use crate::plan::{Eviction, Plan, Removal};
 use crate::render::price;
-use crate::snapshot::{Aftermath, Node, PodId, Reason, Snapshot};
+use crate::snapshot::{Aftermath, Node, PodId, Reason, Snapshot, age, since};
 
 const EXCLUDE_FROM_LOAD_BALANCERS: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+const LONGEST_START: Duration = Duration::from_mins(15);
 pub const SPARED_FOR: Duration = Duration::from_mins(30);
 
 pub fn is_tainted(node: &api::Node) -> bool {
@@ -33,14 +34,26 @@ pub fn stays_to_the_end(snapshot: &Snapshot, pod: PodId) -> bool {
     snapshot.template_of(pod).tolerates(names::DISRUPTED_TAINT)
 }
 
+/// A node that has long run pods without ever initializing is as good as it will get.
+pub fn is_running(snapshot: &Snapshot, node: &Node) -> bool {
+    let is_old = node.created.is_some_and(|created| age(created, snapshot.now) >= LONGEST_START);
+    node.ready && (!node.booting || (is_old && node.pods.iter().any(|pod| snapshot.pods[*pod].is_movable())))
+}
+
 /// The evicted pods whose new place is not yet running with its DaemonSets, or cannot be launched for now.
 pub fn awaiting_capacity<'p>(snapshot: &Snapshot, plan: &'p Plan) -> BTreeSet<&'p Text> {
-    let is_open = |node: &Node| !node.booting && node.ready && node.annotation(names::CORDONED_SINCE).is_none();
-    let evicted: BTreeSet<&Text> = plan.evictions.iter().map(|eviction| &eviction.pod).collect();
-    let homes = plan.placements().filter(|(pod, _)| evicted.contains(pod));
-    let closed = homes.filter(|(_, home)| !snapshot.node_id(home).is_some_and(|node| is_open(&snapshot.nodes[node])));
-    let left_out = plan.unschedulable.iter().filter(|_| snapshot.lacks_capacity).map(|entry| &entry.pod);
-    closed.map(|(pod, _)| pod).chain(left_out).collect()
+    let is_open = |node: &Node| is_running(snapshot, node) && node.annotation(names::CORDONED_SINCE).is_none();
+    let homes: BTreeMap<&Text, &Text> =
+        if plan.evictions.is_empty() { BTreeMap::new() } else { plan.placements().collect() };
+    let node = |name: &Text| snapshot.node_id(name).map(|node| &snapshot.nodes[node]);
+    let waits = |eviction: &&Eviction| match homes.get(&eviction.pod) {
+        Some(home) => !node(home).is_some_and(is_open),
+        None => {
+            let pool = node(&eviction.node).and_then(|node| node.pool);
+            snapshot.lacks_capacity || pool.is_some_and(|pool| snapshot.pools[pool].unusable.is_some())
+        }
+    };
+    plan.evictions.iter().filter(waits).map(|eviction| &eviction.pod).collect()
 }
 
 /// The taint goes first: a mark without it is only begun again, but a taint without a mark would stay for ever.
@@ -115,8 +128,11 @@ impl Actor<'_> {
             )
             .await;
         }
-        // Deletion takes a node out of load balancers and starts its grace period, so where it can it waits for capacity.
-        let can_wait = matches!(removal.reason, Reason::Expired | Reason::Interrupted)
+        // Deletion takes a node out of load balancers, so it waits for capacity, for up to half of any grace period.
+        let waited = since(claim.metadata.annotation(names::REMOVAL_SINCE), snapshot.now).unwrap_or_default();
+        let grace = claim.spec.termination_grace_period.as_ref().and_then(api::Period::length);
+        let can_wait = removal.reason.awaits_capacity()
+            && grace.is_none_or(|grace| waited < grace / 2)
             && claim.metadata.annotation(DEADLINE).is_none()
             && node.pods.iter().any(|pod| unready.contains(&snapshot.pods[*pod].key));
         let is_final = node.deleting || (removal.reason.is_forced() && !can_wait);
@@ -141,11 +157,7 @@ impl Actor<'_> {
     pub(super) async fn end_steps(&self, snapshot: &Snapshot, plan: &Plan) {
         let removed: BTreeSet<&Text> = plan.removals.iter().map(|removal| &removal.node).collect();
         let unready = awaiting_capacity(snapshot, plan);
-        let may_end = |pod: &PodId| {
-            stays_to_the_end(snapshot, *pod)
-                && !unready.contains(&snapshot.pods[*pod].key)
-                && snapshot.eviction_objection(*pod).is_none()
-        };
+        let may_end = |pod: &PodId| stays_to_the_end(snapshot, *pod) && !unready.contains(&snapshot.pods[*pod].key);
         let emptied = snapshot.nodes.iter().filter(|node| {
             is_marked(node)
                 && removed.contains(&node.name)

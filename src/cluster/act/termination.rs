@@ -115,7 +115,10 @@ impl Actor<'_> {
         unready: &BTreeSet<&Text>,
         attachments: &Attachments,
     ) -> anyhow::Result<bool> {
-        let deleted = claim.metadata.deletion_timestamp.unwrap_or(snapshot.now);
+        // Such a node's deletion may have been put off, which must not prolong its life.
+        let is_unhurried = node.leaving.is_some_and(Reason::awaits_capacity);
+        let begun = claim.metadata.annotation(names::REMOVAL_SINCE).and_then(|time| time.parse().ok());
+        let deleted = begun.filter(|_| is_unhurried).or(claim.metadata.deletion_timestamp).unwrap_or(snapshot.now);
         let grace = claim.spec.termination_grace_period.as_ref().and_then(api::Period::length);
         let if_unhealthy =
             (node.leaving == Some(Reason::Unhealthy)).then_some(if node.ready { PATIENCE } else { Duration::ZERO });
@@ -128,7 +131,6 @@ impl Actor<'_> {
             return Ok(false);
         }
         // Capacity comes first only while there is time for it.
-        let is_unhurried = matches!(node.leaving, Some(Reason::Expired | Reason::Interrupted));
         let has_time = (is_unhurried || age(deleted, snapshot.now) < PATIENCE)
             && deadline.is_none_or(|deadline| age(snapshot.now, deadline) > Duration::from_mins(3));
         if !self.drain(snapshot, node, deadline, Some(unready).filter(|_| has_time)).await {

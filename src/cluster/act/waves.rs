@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::events::Tone;
 use super::steering::{rivals, steer_from};
-use super::steps::{SPARED_FOR, is_marked, stays_to_the_end};
+use super::steps::{SPARED_FOR, is_marked, is_running, stays_to_the_end};
 use super::{Actor, stamp};
 use crate::api::{CPU, MEMORY, Text, names};
 use crate::cluster::kube::NODE;
@@ -39,7 +39,7 @@ fn moves<'a>(snapshot: &'a Snapshot, plan: &Plan) -> Option<Vec<Move<'a>>> {
     let mut moves = Vec::new();
     for eviction in plan.evictions.iter().filter(|eviction| !eviction.reason.is_forced()) {
         let to = snapshot.node_id(homes.get(&eviction.pod)?)?;
-        if snapshot.nodes[to].booting || !snapshot.nodes[to].ready {
+        if !is_running(snapshot, &snapshot.nodes[to]) {
             return None;
         }
         let (pod, makes_room) = (snapshot.pod_id(&eviction.pod)?, !removed.contains(&eviction.node));

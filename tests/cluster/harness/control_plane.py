@@ -22,7 +22,8 @@ OTHER_NAMESPACE = "elsewhere"
 
 
 class ControlPlane:
-    def __init__(self, folder: Path, crds: Path) -> None:
+    def __init__(self, folder: Path, crds: Path, storage: str = "application/json") -> None:
+        """`past` can rewrite what is stored only if it is JSON."""
         self.folder = folder
         self.port = free_port()
         self.certificates = Certificates(folder)
@@ -30,6 +31,7 @@ class ControlPlane:
         self.kube = Kube(self.port, self.certificates.authority, self.admin_token)
         self.dovetail_token = ""
         self._crds = crds
+        self._storage = storage
         self.etcd_port = free_port()
         self._etcd = f"http://127.0.0.1:{self.etcd_port}"
         self._processes: dict[str, Process] = {}
@@ -85,8 +87,7 @@ class ControlPlane:
         server = self._start(
             "kube-apiserver",
             f"--etcd-servers={self._etcd}",
-            # So that `past` can rewrite what is stored.
-            "--storage-media-type=application/json",
+            f"--storage-media-type={self._storage}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
