@@ -2,10 +2,10 @@
 
 import json
 
-from harness import objects, scenarios
+from harness import admission, objects, scenarios
 from harness.project import APPS
 from harness.scenarios import SMALL_FLEET
-from harness.views import app_of, is_deleting, is_unschedulable, name_of, node_of
+from harness.views import app_of, is_deleting, is_unschedulable, name_of, names, node_of
 from harness.waiting import SLOW, wait_until
 from harness.world import World
 
@@ -161,3 +161,33 @@ def test_a_repair_keeps_its_new_nodes_while_it_waits_for_a_pod_disruption_budget
         driver.until("the DaemonSet runs everywhere", world.settled, SLOW)
 
     assert [instance.terminated for instance in world.compute.launched] == [False] * 4
+
+
+def test_refused_evictions_hold_up_no_other_repair_and_are_given_up_after_an_hour(world: World):
+    """The refused pods are the larger, so theirs is the first wave."""
+    pool = objects.node_pool(types=["m6a.large"])
+    world.provision(objects.node_class(), pool, objects.deployment("held", 2, "900m", "2Gi"))
+    world.provision(objects.deployment("web", 2, "900m", "1Gi"))
+    held = world.kube.items("Pod", APPS, "app=held")[0]
+    add_daemon_set(world, objects.daemon_set("scanner", "400m", "64Mi"))
+
+    def lacking() -> set[str]:
+        served = {node_of(pod) for pod in world.kube.items("Pod", APPS, "app=scanner")}
+        return set(names(world.kube.items("Node"))) - served
+
+    def is_cordoned() -> bool:
+        return world.kube.get("Node", node_of(held))["spec"].get("unschedulable", False)
+
+    refusal = admission.refusing_evictions(world.kube, name_of(held), "held")
+    with refusal, world.drive("loop", "--hold-timeout", "10m") as driver:
+        driver.until("the other node is repaired", lambda: lacking() == {node_of(held)} and world.evictions())
+        assert is_cordoned()
+        assert [admission.MESSAGE in message for message in world.said("NotEvicted")] == [True]
+        world.pass_minutes(61)
+        driver.until("the repair is given up", lambda: world.said("RepairTimedOut") and not is_cordoned())
+        attempts = len(world.api.writes("pods/eviction"))
+        # Longer than dovetail waits before it tries a refused pod again.
+        driver.carry_on(17)
+        assert len(world.api.writes("pods/eviction")) == attempts
+
+    assert [name.split("-")[0] for name in world.evictions()] == ["web"]

@@ -31,6 +31,7 @@ def test_deletion_drains_within_the_disruption_budget(world: World, mode: str, k
         driver.carry_on()
         assert world.evictions() == []
         assert not doomed.terminated
+        driver.until("it says why", lambda: any("disruption budget" in said for said in world.said("NotEvicted")))
 
         world.kube.patch("PodDisruptionBudget", "web", {"spec": {"minAvailable": replicas - 1}}, APPS)
         driver.until("the node is replaced", lambda: doomed.terminated and world.settled(), timeout=180)

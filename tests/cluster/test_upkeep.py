@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -12,7 +13,7 @@ from harness.kube import now
 from harness.kubelet import node_name
 from harness.project import ACCOUNT, APPS, QUEUE, REGION, Json
 from harness.scenarios import SMALL_FLEET
-from harness.views import is_deleting, name_of
+from harness.views import is_deleting, name_of, provider_id
 from harness.waiting import SLOW
 from harness.world import World
 
@@ -118,6 +119,7 @@ def test_the_termination_grace_period_ends_a_drain_that_a_pod_holds_up(world: Wo
         world.pass_minutes(15)
         driver.carry_on()
         assert not is_deleting(world.kube.get("Pod", held, APPS))
+        assert any("do-not-disrupt" in message for message in world.said("NotEvicted"))
         world.pass_minutes(5)
         driver.until("the node is replaced", lambda: old.terminated and world.settled())
 
@@ -202,6 +204,21 @@ def test_an_interruption_message_replaces_its_node(world: World, mode: str):
     assert world.compute.launched[-1].offering != doomed.offering
     assert min(serving) >= REPLICAS - 2
     assert len(world.aws.named("sqs:DeleteMessage")) == 2
+
+
+def test_the_two_minutes_of_a_spot_warning_count_from_when_it_was_sent(world: World):
+    world.provision(*scenarios.small(["m6a.xlarge", "m6i.xlarge"], ["spot"]))
+    doomed = world.compute.launched[0]
+    sent = datetime.now(timezone.utc).replace(microsecond=0) - timedelta(seconds=20)
+    send(world, spot_warning(doomed) | {"time": sent.isoformat()})
+    # Keeps the claim there to be read.
+    world.kubelet.never_ends = lambda pod: True
+
+    world.dovetail.once("--interruption-queue", QUEUE)
+
+    [claim] = [claim for claim in world.kube.items("NodeClaim") if provider_id(claim) == doomed.provider_id]
+    deadline = claim["metadata"]["annotations"]["karpenter.sh/nodeclaim-termination-timestamp"]
+    assert deadline == (sent + timedelta(minutes=2)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def test_killed_at_each_stage_an_interruption_ends_as_a_clean_one_does(world: World):

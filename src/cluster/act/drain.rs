@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Actor;
 use super::events::Tone;
-use crate::api::{Text, names};
+use crate::api::{Metadata, Text, names};
 use crate::cluster::kube::{JSON, POD, status_of};
 use crate::cluster::later;
 use crate::snapshot::{Node, Phase, Pod, Role, Snapshot, age};
@@ -33,21 +33,26 @@ impl Actor<'_> {
             "metadata": {"name": metadata.name, "namespace": metadata.namespace},
             "deleteOptions": {"preconditions": {"uid": metadata.uid}},
         });
-        match self.hands.write(Method::POST, &format!("{}/eviction", POD.path_of(metadata)), JSON, &eviction).await {
-            Err(error) if status_of(&error) == Some(429) => Ok(false),
-            reply => {
-                reply?;
-                self.hands.metrics.evictions.inc();
-                self.event(
-                    POD,
-                    metadata,
-                    Tone::Normal,
-                    "Evicted",
-                    &format!("Evicted from {}, since {why}", pod.node_name),
-                )
-                .await;
-                Ok(true)
+        let path = format!("{}/eviction", POD.path_of(metadata));
+        if let Err(error) = self.hands.write(Method::POST, &path, JSON, &eviction).await {
+            let status = status_of(&error);
+            // A 404 or a 409 means that the pod has already gone.
+            if !matches!(status, None | Some(404 | 409)) {
+                self.explain_stay(pod, metadata, &error.root_cause().to_string()).await;
             }
+            return if status == Some(429) { Ok(false) } else { Err(error) };
+        }
+        self.hands.metrics.evictions.inc();
+        let message = format!("Evicted from {}, since {why}", pod.node_name);
+        self.event(POD, metadata, Tone::Normal, "Evicted", &message).await;
+        Ok(true)
+    }
+
+    /// Paced by the pod, since a webhook may word each refusal differently.
+    async fn explain_stay(&self, pod: &Pod, metadata: &Metadata, cause: &str) {
+        if self.is_due(&format!("not evicted {}", metadata.uid), Duration::from_mins(10)) {
+            let message = format!("Not yet evicted from {}: {cause}", pod.node_name);
+            self.event(POD, metadata, Tone::Normal, "NotEvicted", &message).await;
         }
     }
 
@@ -88,7 +93,9 @@ impl Actor<'_> {
                         .delete(POD, &object.metadata, Some(age(snapshot.now, deadline).as_secs().max(1) as i64))
                         .await;
                 }
-                if turn(pod) == first && !pod.protected && unready.is_none_or(|pods| !pods.contains(&pod.key)) {
+                if pod.protected {
+                    self.explain_stay(pod, &object.metadata, "it is under do-not-disrupt").await;
+                } else if turn(pod) == first && unready.is_none_or(|pods| !pods.contains(&pod.key)) {
                     self.evict(pod, "its node is being terminated").await?;
                 }
                 Ok(())

@@ -141,7 +141,11 @@ impl Actor<'_> {
         if is_being_freed {
             return if begun >= timing.hold_timeout / 2 { self.cordon(node).await } else { Ok(()) };
         }
-        if waited >= timing.hold_timeout || begun >= timing.registration_timeout.saturating_add(timing.hold_timeout) {
+        let spared_until = object.metadata.annotation(names::SPARED_UNTIL).and_then(|time| time.parse().ok());
+        let is_repair_given_up = cordoned.is_some() && spared_until > Some(snapshot.now);
+        let is_overdue =
+            waited >= timing.hold_timeout || begun >= timing.registration_timeout.saturating_add(timing.hold_timeout);
+        if is_overdue || is_repair_given_up {
             return lift(&self.hands, object, None).await;
         }
 

@@ -14,6 +14,7 @@ from .project import Json
 
 _GROUPS = {
     "api/v1": "ConfigMap Event Namespace Node Pod Service ServiceAccount",
+    "apis/admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
     "apis/apiextensions.k8s.io/v1": "CustomResourceDefinition",
     "apis/apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
     "apis/coordination.k8s.io/v1": "Lease",

@@ -1,0 +1,62 @@
+"""Admission policies that refuse some of dovetail's requests, as a cluster's own rules may."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from .kube import ApiError, Kube, path_of
+from .objects import manifest
+from .project import APPS, Json
+from .waiting import wait_until
+
+_VERSION = "admissionregistration.k8s.io/v1"
+_NAME = "refusal"
+MESSAGE = "refused by the test's policy"
+
+
+def refusing_evictions(kube: Kube, pod: str, app: str) -> contextlib.AbstractContextManager[None]:
+    """Refuses the eviction of the app's pods, of which `pod` is one."""
+    eviction = manifest("policy/v1", "Eviction", pod, APPS)
+    return _refusing(
+        kube,
+        {"operations": ["CREATE"], "resources": ["pods/eviction"]},
+        f"request.name.startsWith('{app}-')",
+        lambda: kube.request("POST", path_of("Pod", APPS, f"{pod}/eviction?dryRun=All"), eviction),
+    )
+
+
+def refusing_new_tolerations(kube: Kube, pod: str) -> contextlib.AbstractContextManager[None]:
+    """Refuses further tolerations to all pods, of which `pod` is one."""
+    tolerations = [*kube.get("Pod", pod, APPS)["spec"]["tolerations"], {"key": "probe", "operator": "Exists"}]
+    return _refusing(
+        kube,
+        {"operations": ["UPDATE"], "resources": ["pods"]},
+        "size(object.spec.tolerations) > size(oldObject.spec.tolerations)",
+        lambda: kube.patch("Pod", f"{pod}?dryRun=All", {"spec": {"tolerations": tolerations}}, APPS),
+    )
+
+
+@contextlib.contextmanager
+def _refusing(kube: Kube, rule: Json, when: str, attempt: Callable[[], object]) -> Iterator[None]:
+    """A policy takes a moment to come and to go, so `attempt` is repeated until it shows."""
+
+    def is_refused() -> bool:
+        try:
+            attempt()
+        except ApiError as error:
+            return MESSAGE in str(error)
+        return False
+
+    policy = {
+        "matchConstraints": {"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], **rule}]},
+        "validations": [{"expression": f"!({when})", "message": MESSAGE}],
+    }
+    binding = {"policyName": _NAME, "validationActions": ["Deny"]}
+    specs = {"ValidatingAdmissionPolicy": policy, "ValidatingAdmissionPolicyBinding": binding}
+    try:
+        kube.create_all([manifest(_VERSION, kind, _NAME, spec=spec) for kind, spec in specs.items()])
+        wait_until("the policy holds", is_refused)
+        yield
+    finally:
+        for kind in specs:
+            kube.delete(kind, _NAME)
+        wait_until("the policy has gone", lambda: not is_refused())
