@@ -2,11 +2,12 @@
 
 import pytest
 
-from harness import scenarios
+from harness import admission, objects, scenarios
 from harness.aws_proxy import Fault
 from harness.aws_wire import members
 from harness.project import APPS, ZONES, Offering
 from harness.scenarios import SMALL_FLEET
+from harness.views import name_of
 from harness.world import World
 
 TYPES = ("m6a.xlarge", "m6i.xlarge")
@@ -120,3 +121,31 @@ def test_an_api_server_restart_launches_nothing_twice(world: World, mode: str):
 
     assert len(world.compute.launched) == SMALL_FLEET + 1
     assert len(world.kube.items("Pod", APPS, "app=web")) == 4 * (SMALL_FLEET + 1)
+
+
+def test_a_policy_that_refuses_the_holds_toleration_keeps_no_pod_waiting(world: World):
+    world.create(*scenarios.small())
+    pod = name_of(world.kube.items("Pod", APPS, "app=web")[0])
+
+    with admission.refusing_new_tolerations(world.kube, pod), world.drive("loop", "--hold-timeout", "1h") as driver:
+        driver.until("every pod runs", world.settled)
+
+    assert world.said("HoldRefused")
+    assert len(world.compute.launched) == SMALL_FLEET
+
+
+def test_a_pod_that_no_node_takes_gets_three_launches_and_then_a_reason(world: World):
+    """Its scheduler refuses it for a cause that dovetail cannot see."""
+    pod = objects.pod("picky", "picky", "1", "1Gi", schedulerName="other")
+    world.kube.create_all([objects.node_class(), objects.node_pool(types=["m6a.large"], consolidate=True), pod])
+    refusal = objects.status_condition("PodScheduled", "False", "Unschedulable")
+    world.kube.patch("Pod", "picky/status", {"status": {"conditions": [refusal]}}, APPS)
+
+    with world.drive("loop", "--hold-timeout", "2s") as driver:
+        driver.until("three nodes have refused it", lambda: len(world.said("PlacementRefused")) == 3)
+        driver.until("they have gone", lambda: not world.compute.running and not world.kube.items("NodeClaim"))
+        driver.carry_on(4)
+
+    assert len(world.compute.launched) == 3
+    [left_out] = world.dovetail.plan()["unschedulable"]
+    assert "dovetail/refused-by" in left_out["message"]
