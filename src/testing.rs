@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 
 use crate::api::Objects;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Commitments};
 use crate::format::{Options, Plan};
 use crate::input::Input;
 use crate::plan;
@@ -51,6 +51,22 @@ pub fn plan_with(snapshot: &Snapshot, options: &Options) -> Plan {
     let doubts: Vec<_> = plan.warnings.iter().filter(|warning| warning.contains("verification")).collect();
     assert!(doubts.is_empty() && plan.unschedulable.iter().all(|entry| entry.reason != "NotVerified"), "{plan:#?}");
     plan
+}
+
+pub fn as_json(yaml: &str) -> String {
+    crate::input::yaml_value(yaml).unwrap().to_string()
+}
+
+pub fn at_list_price() -> Options {
+    Options { list_price: true, ..Options::default() }
+}
+
+/// With these fields of a file of commitments.
+pub fn committed(documents: &[String], fields: &str) -> Snapshot {
+    let file = as_json(&format!("{{formatVersion: 1, {fields}}}"));
+    let mut snapshot = snapshot(documents);
+    snapshot.commit_to(&Commitments::parse(&file).unwrap());
+    snapshot
 }
 
 pub fn plan_of(documents: &[String]) -> Plan {

@@ -15,6 +15,12 @@ mode: cronjob
 consolidation: true
 # The most instances that one batch may launch. null: dovetail's default.
 maxLaunches: null
+# This cluster's share of the Savings Plans and Reserved Instances (docs/bill.md). Give at most one of these.
+commitments:
+  # The file's text, as with --set-file commitments.text=commitments.yaml.
+  text: ""
+  # The name of a ConfigMap of your own, with the key commitments.yaml.
+  configMap: ""
 logLevel: info
 # Further flags for `dovetail optimize`, such as ["--time-limit=20s"].
 extraArgs: []

@@ -52,6 +52,19 @@ rules:
   - apiGroups: [karpenter.k8s.aws]
     resources: [ec2nodeclasses]
     verbs: [get, list, watch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [capacitybuffers]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [capacitybuffers/status]
+    verbs: [patch]
+  # What a CapacityBuffer takes its shape from.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [get]
   # To stand back while Karpenter or another dovetail is acting, in any namespace.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -124,7 +137,7 @@ rules:
     verbs: [get, update, patch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [dovetail-catalog, dovetail-state]
+    resourceNames: [dovetail-catalog, dovetail-commitments, dovetail-state]
     verbs: [get, update, patch]
   # New nodes are given the cluster's CA.
   - apiGroups: [""]

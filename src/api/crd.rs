@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::{NodeClaim, NodeClass, NodeOverlay, NodePool};
+use super::{BUFFER, CapacityBuffer, NodeClaim, NodeClass, NodeOverlay, NodePool};
 
 pub const RULES: &str = include_str!("crd_rules.yaml");
 
@@ -24,9 +24,19 @@ pub fn definitions(rules: &Value) -> Vec<Value> {
         definition::<NodeClaim>("karpenter.sh", "v1", "NodeClaim", "nodeclaims", &claim_columns),
         definition::<NodeClass>("karpenter.k8s.aws", "v1", "EC2NodeClass", "ec2nodeclasses", &[ready()]),
         definition::<NodeOverlay>("karpenter.sh", "v1alpha1", "NodeOverlay", "nodeoverlays", &[]),
+        buffer_definition(),
     ];
     definitions.iter_mut().for_each(|definition| add_rules(&mut definition["spec"], rules));
     definitions
+}
+
+fn buffer_definition() -> Value {
+    let provisioning = ("Provisioned", r#".status.conditions[?(@.type=="Provisioning")].status"#.to_owned());
+    let mut buffer =
+        definition::<CapacityBuffer>(BUFFER.group(), BUFFER.version(), BUFFER.kind, BUFFER.plural, &[provisioning]);
+    buffer["spec"]["scope"] = "Namespaced".into();
+    buffer["spec"]["names"].as_object_mut().map(|names| names.remove("categories"));
+    buffer
 }
 
 fn add_rules(spec: &mut Value, rules: &Value) {

@@ -175,7 +175,7 @@ pub fn holds(conditions: &[Condition], name: &str) -> Option<bool> {
 
 /// Other annotations are large and may hold secrets, as `last-applied-configuration` does.
 pub(super) fn relevant_annotations<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Labels, D::Error> {
-    const PREFIXES: [&str; 11] = [
+    const PREFIXES: [&str; 12] = [
         "karpenter.sh/",
         "karpenter.k8s.aws/",
         "compatibility.karpenter.sh/",
@@ -185,6 +185,7 @@ pub(super) fn relevant_annotations<'de, D: Deserializer<'de>>(deserializer: D) -
         "volume.kubernetes.io/selected-node",
         "volume.beta.kubernetes.io/storage-class",
         "node.kubernetes.io/",
+        super::names::DELETION_COST,
         super::names::SAFE_TO_EVICT,
         super::names::SCALE_DOWN_DISABLED,
     ];

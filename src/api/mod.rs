@@ -2,6 +2,7 @@
 //!
 //! Env values, commands and secrets have no field here, so they are never held or written out.
 
+mod buffer;
 pub mod crd;
 mod karpenter;
 mod legacy;
@@ -15,6 +16,7 @@ mod quantity;
 mod resource;
 mod scalar;
 
+pub use buffer::*;
 pub use karpenter::*;
 use legacy::{NodeTemplate, Provisioner};
 pub use meta::*;

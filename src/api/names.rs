@@ -33,6 +33,7 @@ pub const NEURON: &str = "aws.amazon.com/neuron";
 pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 pub const DO_NOT_EVICT: &str = "karpenter.sh/do-not-evict";
 pub const DO_NOT_CONSOLIDATE: &str = "karpenter.sh/do-not-consolidate";
+pub const DELETION_COST: &str = "controller.kubernetes.io/pod-deletion-cost";
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 pub const FINALIZER: &str = "karpenter.sh/termination";

@@ -40,6 +40,17 @@ section! {
         precedents: BTreeMap<Text, Precedents>,
         /// By instance ID: since when it has failed one of EC2's status checks.
         impaired: BTreeMap<Text, Timestamp>,
+        /// The classes that leave public addresses to their subnets, and have a subnet that gives them.
+        public_classes: BTreeSet<Text>,
+        /// By CapacityBuffer: the object that it names, as far as that has been asked for.
+        buffer_sources: BTreeMap<Text, BufferSource>,
+    }
+
+    pub struct BufferSource {
+        /// Without it, the object does not exist or could not be read.
+        object: Option<Workload>,
+        /// Why it could not be read.
+        problem: Text,
     }
 
     pub struct Precedents {
@@ -233,6 +244,8 @@ kinds! {
     Job(Workload) in jobs: "batch/v1" "Job" true,
     Autoscaler(Autoscaler) in autoscalers: "autoscaling/v2" "HorizontalPodAutoscaler" true,
     KedaAutoscaler(Autoscaler) in scaled_objects: "keda.sh/v1alpha1" "ScaledObject" true,
+    PodTemplate(NamedPodTemplate) in pod_templates: "v1" "PodTemplate" true,
+    Buffer(CapacityBuffer) in buffers: "autoscaling.x-k8s.io/v1beta1" "CapacityBuffer" true,
     Pod(Pod) in pods: "v1" "Pod" true,
 }
 

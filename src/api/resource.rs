@@ -17,6 +17,8 @@ pub const NODE: Resource = resource("v1", "Node", "nodes");
 pub const NAMESPACE: Resource = resource("v1", "Namespace", "namespaces");
 pub const EVENT: Resource = resource("v1", "Event", "events");
 pub const DAEMON_SET: Resource = resource("apps/v1", "DaemonSet", "daemonsets");
+pub const POD_TEMPLATE: Resource = resource("v1", "PodTemplate", "podtemplates");
+pub const DEPLOYMENT: Resource = resource("apps/v1", "Deployment", "deployments");
 pub const REPLICA_SET: Resource = resource("apps/v1", "ReplicaSet", "replicasets");
 pub const STATEFUL_SET: Resource = resource("apps/v1", "StatefulSet", "statefulsets");
 pub const JOB: Resource = resource("batch/v1", "Job", "jobs");
@@ -25,9 +27,13 @@ pub const NODE_CLAIM: Resource = resource("karpenter.sh/v1", "NodeClaim", "nodec
 pub const NODE_POOL: Resource = resource("karpenter.sh/v1", "NodePool", "nodepools");
 pub const NODE_OVERLAY: Resource = resource("karpenter.sh/v1alpha1", "NodeOverlay", "nodeoverlays");
 pub const NODE_CLASS: Resource = resource("karpenter.k8s.aws/v1", "EC2NodeClass", "ec2nodeclasses");
+pub const BUFFER: Resource = resource("autoscaling.x-k8s.io/v1beta1", "CapacityBuffer", "capacitybuffers");
+
+/// What a CapacityBuffer may name: a template, or any of the workloads that follow it.
+pub const BUFFER_SOURCES: [Resource; 4] = [POD_TEMPLATE, DEPLOYMENT, STATEFUL_SET, REPLICA_SET];
 
 /// All that a plan depends on. Pods come last, so that the node of any bound pod has been seen.
-pub const OBSERVED: [Resource; 17] = [
+pub const OBSERVED: [Resource; 18] = [
     NAMESPACE,
     NODE_POOL,
     NODE_CLASS,
@@ -42,6 +48,7 @@ pub const OBSERVED: [Resource; 17] = [
     resource("v1", "LimitRange", "limitranges"),
     resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
     resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses"),
+    BUFFER,
     POD_BUDGET,
     DAEMON_SET,
     POD,
@@ -61,7 +68,7 @@ impl Resource {
     }
 
     pub fn is_custom(self) -> bool {
-        self.group().starts_with("karpenter.")
+        self.group().starts_with("karpenter.") || self == BUFFER
     }
 
     /// In all namespaces, if `namespace` is empty.

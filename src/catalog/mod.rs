@@ -1,5 +1,7 @@
 //! Instance types and their prices.
 
+mod charges;
+mod commitments;
 mod quota;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,8 +10,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::api::{GB, Labels, Quantities, Resources, Text, is_default, names};
+pub use charges::{Burst, HOURS_A_MONTH, PUBLIC_ADDRESS, disk_price};
+pub use commitments::{Commitments, PlanType, ReservedInstances, SavingsPlan};
 pub use quota::QuotaClass;
 
+pub const WORST_INTERRUPTION_BAND: u8 = 4;
 pub const FORMAT_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +56,9 @@ pub struct InstanceType {
     pub on_demand: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub spot: BTreeMap<Text, f64>,
+    /// How often it is interrupted on spot, as the Spot Advisor's band: 0 for under 5% a month, up to 4 for over 20%.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spot_interruption_band: Option<u8>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub labels: Labels,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -205,6 +213,10 @@ impl InstanceType {
         self.name.split('.').next().unwrap_or_default()
     }
 
+    pub fn size(&self) -> &str {
+        self.name.split_once('.').map_or("", |(_, size)| size)
+    }
+
     /// `inf2` gives `inf` and `2`; `u-6tb1` gives `u` and `1`.
     pub fn category_and_generation(&self) -> Option<(&str, &str)> {
         let family = self.family();
@@ -263,7 +275,7 @@ impl InstanceType {
             ("category", scheme.map(|(category, _)| category.to_owned())),
             ("generation", scheme.map(|(_, generation)| generation.to_owned())),
             ("family", Some(self.family().to_owned())),
-            ("size", Some(self.name.split_once('.').map_or("", |(_, size)| size).to_owned())),
+            ("size", Some(self.size().to_owned())),
             ("capability-flex", Some(self.family().contains("-flex").to_string())),
             ("cpu", Some(self.vcpus.to_string())),
             ("cpu-manufacturer", self.cpu_manufacturer.as_ref().map(Text::to_string)),

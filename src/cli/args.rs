@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
 use crate::format::{Options, Strategy};
-use crate::snapshot::Assumptions;
+use crate::snapshot::{Assumptions, FailureDomain};
 
 #[derive(Debug, Parser)]
 #[command(name = "dovetail", version, max_term_width = 110)]
@@ -73,6 +73,9 @@ pub enum Command {
     /// Write a catalog of the region's instance types and prices, from EC2 and the Pricing API
     #[command(after_help = "Example:\n  AWS_REGION=eu-west-1 dovetail catalog > eu-west-1.json")]
     Catalog,
+    /// Write the account's Savings Plans and Reserved Instances, as a file for --commitments
+    #[command(after_help = "Example:\n  AWS_REGION=eu-west-1 dovetail commitments > commitments.yaml")]
+    Commitments,
     /// Check the CRDs, permissions, selectors and rivals before a first launch
     Doctor(Box<DoctorArgs>),
     /// Lift every taint and cordon that dovetail has set
@@ -140,6 +143,12 @@ pub struct PlanningArgs {
     /// Instance types and prices [default: built in for files, from AWS for a cluster]
     #[arg(long, env = "DOVETAIL_CATALOG", value_name = "FILE")]
     pub catalog: Option<PathBuf>,
+    /// This cluster's share of the Savings Plans and Reserved Instances; `dovetail commitments` writes it
+    #[arg(long, env = "DOVETAIL_COMMITMENTS", value_name = "FILE")]
+    pub commitments: Option<PathBuf>,
+    /// Plan for the instances' list price alone: no commitments, disks, move cost or default resilience
+    #[arg(long, env = "DOVETAIL_LIST_PRICE")]
+    pub list_price: bool,
     /// How to pack
     #[arg(long, env = "DOVETAIL_STRATEGY", value_enum, default_value_t)]
     pub strategy: Strategy,
@@ -152,7 +161,7 @@ pub struct PlanningArgs {
     /// The same input and seed give the same plan, unless the time limit cuts the search
     #[arg(long, env = "DOVETAIL_SEED", default_value_t = 0, value_name = "NUMBER")]
     pub seed: u64,
-    /// What each node costs an hour beyond its price, such as licences and disks
+    /// What each node costs an hour beyond what AWS charges, such as licences
     #[arg(long, env = "DOVETAIL_NODE_COST", default_value_t = 0.0, value_parser = dollars, value_name = "USD")]
     pub node_cost: f64,
     /// The share of a type's memory that its VM keeps, until a real Node shows better
@@ -164,9 +173,21 @@ pub struct PlanningArgs {
     /// Whether preferred affinities and ScheduleAnyway spreads may cost money
     #[arg(long, env = "PREFERENCE_POLICY", value_enum, ignore_case = true, default_value_t, value_name = "POLICY")]
     pub preference_policy: PreferencePolicy,
-    /// Of more than ten new spot nodes, the most that may be of one type in one zone
+    /// Of the spot vCPUs, once there are 32, the most that may be of one type in one zone
     #[arg(long, env = "DOVETAIL_MAX_SPOT_SHARE", default_value_t = Options::default().max_spot_share, value_parser = fraction, value_name = "FRACTION")]
     pub max_spot_share: f64,
+    /// What default resilience may add to the cost of the nodes that a plan buys or removes
+    #[arg(long, env = "DOVETAIL_RESILIENCE_PREMIUM", default_value_t = Options::default().resilience_premium, value_parser = fraction, value_name = "FRACTION")]
+    pub resilience_premium: f64,
+    /// At any price, keep over half of a workload's replicas off any one node, or out of any one zone
+    #[arg(long, env = "DOVETAIL_SURVIVE", value_enum, ignore_case = true, value_name = "LOSS")]
+    pub survive: Option<FailureDomain>,
+    /// Spare cpu and memory in each NodePool, as a share of its pods' requests
+    #[arg(long, env = "DOVETAIL_HEADROOM", default_value_t = 0.0, value_parser = fraction, value_name = "FRACTION")]
+    pub headroom: f64,
+    /// The hourly saving that each eviction must earn; ten times that for a pod with a persistent volume
+    #[arg(long, env = "DOVETAIL_MOVE_COST", default_value_t = Options::default().move_cost, value_parser = dollars, value_name = "USD")]
+    pub move_cost: f64,
     /// Disrupt nothing merely to save money
     #[arg(long, env = "DOVETAIL_NO_CONSOLIDATION")]
     pub no_consolidation: bool,
@@ -217,6 +238,9 @@ pub struct CompareArgs {
     /// One input: a file, a folder or - for standard input; repeat it for more
     #[arg(short = 'f', long = "filename", value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Play only this script on the bundled services; repeat it for more
+    #[arg(long, value_enum, value_name = "SCRIPT", conflicts_with = "paths")]
+    pub replay: Vec<crate::compare::Script>,
     /// The form of the comparison on standard output
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     pub output: Output,
@@ -341,6 +365,11 @@ impl PlanningArgs {
             gap: self.gap,
             seed: self.seed,
             node_cost: self.node_cost,
+            list_price: self.list_price,
+            move_cost: self.move_cost,
+            resilience_premium: self.resilience_premium,
+            survive: self.survive,
+            headroom: self.headroom,
             respect_preferences: self.preference_policy == PreferencePolicy::Respect,
             max_spot_share: self.max_spot_share,
             consolidate: !self.no_consolidation,

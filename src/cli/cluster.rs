@@ -1,18 +1,19 @@
 //! The commands that need a cluster or an AWS account.
 
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use super::args::{Command, DoctorArgs, FleetArgs, KubeArgs, OptimizeArgs, ServingArgs, TimingArgs};
+use super::args::{Command, DoctorArgs, FleetArgs, KubeArgs, OptimizeArgs, Output, ServingArgs, TimingArgs};
 use super::console::{self, Deadline};
-use super::planning::read_catalog;
+use super::planning::{read_catalog, read_commitments};
 use super::{BadInput, PODS_LEFT_OUT};
 use crate::catalog::Catalog;
 use crate::cluster::doctor::{self, Verdict};
 use crate::cluster::run::{Runner, Settings, Solver, dry_run, trial};
-use crate::cluster::{self, Access, Cluster, Listen};
+use crate::cluster::{self, Access, Cluster, CommitmentsReader, Listen};
 use crate::control::{Config, Proposal};
 use crate::input::Input;
 use crate::render::counted;
@@ -31,6 +32,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
                 let lifted = cluster::release(&args.access()).await?;
                 console::print(&format!("Lifted {} of dovetail's.\n", counted(lifted, "mark")))?;
             }
+            Command::Commitments => commitments().await?,
             _ => catalog().await?,
         }
         Ok(ExitCode::SUCCESS)
@@ -78,6 +80,13 @@ async fn catalog() -> anyhow::Result<()> {
     })
 }
 
+async fn commitments() -> anyhow::Result<()> {
+    let (commitments, warnings) = cluster::fetch_commitments().await?;
+    console::warn_all(&warnings);
+    console::print("# All that this account owns. Trim each to this cluster's share before you use it.\n")?;
+    console::print_as(Output::Yaml, &commitments, String::new)
+}
+
 async fn doctor(args: &DoctorArgs) -> anyhow::Result<ExitCode> {
     let (access, cluster) = (args.fleet.kube.access(), args.fleet.cluster()?);
     let catalog = args.catalog.as_deref().map(read_catalog).transpose()?;
@@ -99,6 +108,7 @@ async fn doctor(args: &DoctorArgs) -> anyhow::Result<ExitCode> {
             cluster,
             control,
             catalog,
+            commitments: None,
             lease_duration: Duration::ZERO,
             solver,
             stop: stop_on_signal()?,
@@ -177,8 +187,10 @@ async fn rehearse(args: &OptimizeArgs, catalog: Option<Catalog>) -> anyhow::Resu
     if args.fleet.cluster().is_ok() {
         return dry_run(&Runner::connect(settings(args, catalog, solver, Arc::default())?).await?).await;
     }
+    let commitments = args.planning.read_commitments()?;
     let (mut input, catalog) = cluster::read(&args.fleet.kube.access(), catalog).await?;
     let mut snapshot = Snapshot::new(&input.objects, catalog.into(), &args.planning.assumptions())?;
+    commitments.iter().for_each(|file| snapshot.commit_to(file));
     snapshot.warnings.append(&mut input.warnings);
     snapshot.warnings.push("no actions are listed without --cluster-name".into());
     let plan = solver(&snapshot, &args.planning.options())?;
@@ -212,5 +224,16 @@ fn settings(
         orphan_grace,
         collection_period: if args.once { Duration::MAX } else { COLLECTION_PERIOD },
     };
-    Ok(Settings { access: args.fleet.kube.access(), cluster, control, catalog, lease_duration, solver, stop })
+    let path = args.planning.commitments_path().map(Path::to_owned);
+    let commitments = path.map(|path| Arc::new(move || read_commitments(&path)) as CommitmentsReader);
+    Ok(Settings {
+        access: args.fleet.kube.access(),
+        cluster,
+        control,
+        catalog,
+        commitments,
+        lease_duration,
+        solver,
+        stop,
+    })
 }

@@ -9,7 +9,7 @@ use anyhow::Context;
 use super::args::{CompareArgs, ExplainArgs, PlanArgs, PlanningArgs, SourceArgs};
 use super::console::{self, Deadline};
 use super::{BadInput, PODS_LEFT_OUT, cluster};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Commitments};
 use crate::compare::{self, Comparison};
 use crate::format::{Options, Strategy};
 use crate::input::{self, Input};
@@ -24,8 +24,28 @@ pub fn read_catalog(path: &Path) -> anyhow::Result<Catalog> {
     Ok(Catalog::parse(&input::read_text(path)?).map_err(refuse)?)
 }
 
+pub fn read_commitments(path: &Path) -> anyhow::Result<Commitments> {
+    let refuse = |problem| BadInput(format!("{}: not usable as commitments: {problem}", path.display()));
+    Ok(Commitments::parse(&input::read_document(path)?).map_err(refuse)?)
+}
+
+impl PlanningArgs {
+    /// The file of commitments, unless none is to be used.
+    pub fn commitments_path(&self) -> Option<&Path> {
+        if self.list_price && self.commitments.is_some() {
+            console::say("warning", "--commitments is not used under --list-price");
+        }
+        self.commitments.as_deref().filter(|_| !self.list_price)
+    }
+
+    pub fn read_commitments(&self) -> anyhow::Result<Option<Commitments>> {
+        self.commitments_path().map(read_commitments).transpose()
+    }
+}
+
 fn observe(source: &SourceArgs, planning: &PlanningArgs) -> anyhow::Result<Snapshot> {
     let given = planning.catalog.as_deref().map(read_catalog).transpose()?;
+    let commitments = planning.read_commitments()?;
     let (mut input, catalog) = if source.paths.is_empty() || source.cluster {
         cluster::read(&source.kube, given)?
     } else {
@@ -48,6 +68,7 @@ fn observe(source: &SourceArgs, planning: &PlanningArgs) -> anyhow::Result<Snaps
         );
     }
     let mut snapshot = Snapshot::new(&input.objects, Arc::new(catalog), &planning.assumptions())?;
+    commitments.iter().for_each(|file| snapshot.commit_to(file));
     snapshot.warnings.splice(..0, input.warnings);
     // The process is about to end, and freeing a large cluster piece by piece takes longer than planning for it.
     std::mem::forget(input.objects);
@@ -124,8 +145,13 @@ pub fn compare(args: &CompareArgs) -> anyhow::Result<()> {
     let planner = |snapshot: &Snapshot, options: &Options| {
         Ok(Deadline::new(planning.time_limit, Arc::default()).plan(snapshot, options)?.plan)
     };
-    let bench =
-        compare::Bench { catalog, assumptions: planning.assumptions(), options: planning.options(), planner: &planner };
+    let bench = compare::Bench {
+        catalog,
+        commitments: planning.read_commitments()?,
+        assumptions: planning.assumptions(),
+        options: planning.options(),
+        planner: &planner,
+    };
     let mut comparison = Comparison::default();
     for path in &args.paths {
         let mut input = Input::default();
@@ -135,8 +161,11 @@ pub fn compare(args: &CompareArgs) -> anyhow::Result<()> {
             .push(bench.contest(&path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy(), &mut input)?);
         console::warn_all(&input.warnings);
     }
-    if args.paths.is_empty() {
-        comparison = bench.bundled(|name| console::say("comparing", name))?;
+    let starting = |name: &str| console::say("comparing", name);
+    if !args.replay.is_empty() {
+        comparison = bench.replays(&args.replay, starting)?;
+    } else if args.paths.is_empty() {
+        comparison = bench.bundled(starting)?;
     }
     console::print_as(args.output, &comparison, || comparison.table())
 }

@@ -17,10 +17,10 @@ use self::execute::Executor;
 pub use self::kube::Access;
 use self::kube::{Fence, Kube, Store};
 pub use self::metrics::Listen;
-use self::observe::{Cache, current_catalog};
-pub use self::observe::{Cluster, fetch_catalog};
+use self::observe::{Cache, buffer_source, current_catalog};
+pub use self::observe::{Cluster, CommitmentsReader, fetch_catalog};
 use crate::api::{Objects, SnapshotHeader};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Commitments};
 use crate::control::{self, Observed, Outcome, State};
 use crate::input::Input;
 use crate::snapshot::{class_hash, stored};
@@ -46,9 +46,17 @@ async fn connect(access: &Access) -> anyhow::Result<(Kube, Store)> {
 async fn objects(kube: &Kube, store: &Store) -> anyhow::Result<Objects> {
     let Observed { mut objects, unreadable, .. } = Cache::list(kube).await?.observed();
     // A reader may well lack the right to see dovetail's own state.
-    objects
-        .mark_live(SnapshotHeader { unreadable, ..store.state().await.unwrap_or_default().header(Timestamp::now()) });
+    let mut header = SnapshotHeader { unreadable, ..store.state().await.unwrap_or_default().header(Timestamp::now()) };
+    for (key, buffer) in &objects.buffers {
+        header.buffer_sources.insert(key.clone(), buffer_source(kube, &control::source_of(buffer)).await);
+    }
+    objects.mark_live(header);
     Ok(objects)
+}
+
+/// The account's, with warnings of what is left out.
+pub async fn fetch_commitments() -> anyhow::Result<(Commitments, Vec<String>)> {
+    aws::Aws::connect().await?.commitments().await
 }
 
 /// The cluster and a catalog for it, for commands that change nothing.

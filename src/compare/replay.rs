@@ -1,4 +1,4 @@
-//! Plays a seeded day of arrivals and departures through each strategy, carrying out its plans on a cluster in memory.
+//! Plays a seeded script through each strategy, carrying out its plans on a cluster in memory.
 
 use std::sync::Arc;
 
@@ -7,42 +7,51 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
-use super::{Bench, saving};
-use crate::api::{self, Flag, Metadata, Object, Objects, OwnerReference, Workload};
-use crate::format::{Options, Strategy, dollars};
-use crate::plan::{carry_out, karpenter_step};
-use crate::snapshot::Snapshot;
+use super::stage::{Run, Stage};
+use super::{Bench, bill_saving, saving, week};
+use crate::api::{Objects, Workload};
+use crate::format::Strategy;
 
-const HOURS: usize = 24;
-/// The services are a sample of the input's, so that a replay takes seconds.
+pub const HOURS_A_DAY: usize = 24;
+/// The services are a sample of the input's, so that a day takes seconds.
 const SAMPLED_PODS: i64 = 400;
 /// Consolidation steps an hour. Karpenter's remove fewer nodes each, so it may take more.
 const OWN_STEPS: usize = 2;
 const KARPENTER_STEPS: usize = 20;
+/// The fleet that is to settle has grown in so many batches, and then lost this share of its pods.
+const BATCHES: usize = 10;
+const SHRINKAGE: f64 = 0.4;
+const MOST_STEPS_TO_SETTLE: usize = 500;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Script {
-    /// Pods arrive in one small batch an hour and stay. Nothing is consolidated.
+    /// Pods arrive in one small batch an hour and stay. Nothing is consolidated
+    #[value(name = "small-batches")]
     Arrivals,
-    /// Each service swells and shrinks with the day, and both sides consolidate.
+    /// Each service swells and shrinks with the day, and both sides consolidate
+    #[value(name = "arrivals-and-departures")]
     Day,
+    /// Seven such days, with spot, its interruptions and a Savings Plan
+    Week,
+    /// A fleet that has lost two pods in five is consolidated until it rests
+    Settle,
 }
 
 #[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Replay {
     pub name: &'static str,
     pub saving: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bill_saving: Option<f64>,
     pub greedy: Run,
     pub optimal: Run,
 }
 
-#[derive(Debug, Default, Serialize)]
-pub struct Run {
-    /// Over the whole day.
-    pub dollars: f64,
-    pub evictions: usize,
-    /// At its end.
-    pub nodes: usize,
+/// A Deployment with its replicas, hour by hour through a day.
+pub struct Service {
+    pub workload: Arc<Workload>,
+    pub replicas: Vec<usize>,
 }
 
 impl Script {
@@ -50,103 +59,89 @@ impl Script {
         match self {
             Self::Arrivals => "small-batches",
             Self::Day => "arrivals-and-departures",
+            Self::Week => "week",
+            Self::Settle => "settle",
         }
     }
 
-    /// A service's replicas, hour by hour.
     fn replicas(self, peak: usize, rng: &mut ChaCha8Rng) -> Vec<usize> {
-        let arrivals: Vec<usize> = (0..peak).map(|_| rng.random_range(0..HOURS)).collect();
-        let shift = rng.random_range(-2.0..2.0);
+        const MEAN_LOAD: f64 = 0.7;
+        const MOST_HOURS_OFF_NOON: f64 = 2.0;
+        let arrivals: Vec<usize> = (0..peak).map(|_| rng.random_range(0..HOURS_A_DAY)).collect();
+        let shift = rng.random_range(-MOST_HOURS_OFF_NOON..MOST_HOURS_OFF_NOON);
+        let load = |hour: usize| {
+            let angle = (hour as f64 + shift) / HOURS_A_DAY as f64 * std::f64::consts::TAU;
+            MEAN_LOAD - (1.0 - MEAN_LOAD) * angle.cos()
+        };
         let at = |hour: usize| match self {
             Self::Arrivals => arrivals.iter().filter(|arrival| **arrival <= hour).count(),
-            Self::Day => (peak as f64
-                * (0.7 - 0.3 * ((hour as f64 + shift) / HOURS as f64 * std::f64::consts::TAU).cos()))
-            .ceil() as usize,
+            Self::Day | Self::Week => (peak as f64 * load(hour)).ceil() as usize,
+            Self::Settle => (peak * (hour + 1)).div_ceil(BATCHES).min(peak),
         };
-        (0..HOURS).map(at).collect()
+        (0..HOURS_A_DAY).map(at).collect()
+    }
+
+    fn services(self, cluster: &mut Objects, rng: &mut ChaCha8Rng) -> Vec<Service> {
+        let mut workloads: Vec<Arc<Workload>> = std::mem::take(&mut cluster.deployments).into_values().collect();
+        cluster.stateful_sets.clear();
+        workloads.shuffle(rng);
+        let (mut room, mut services) = (SAMPLED_PODS, Vec::new());
+        for workload in workloads {
+            let peak = workload.spec.replicas.map_or(1, |count| count.0);
+            if self == Self::Settle || peak <= room.min(SAMPLED_PODS / 5) {
+                room -= peak;
+                services.push(Service { workload, replicas: self.replicas(peak as usize, rng) });
+            }
+        }
+        services
     }
 }
 
 impl Bench<'_> {
     pub fn replay(&self, script: Script, input: &Objects) -> anyhow::Result<Replay> {
-        let mut rng = ChaCha8Rng::seed_from_u64(self.options.seed);
-        let mut cluster = input.clone();
-        let mut services: Vec<Arc<Workload>> = std::mem::take(&mut cluster.deployments).into_values().collect();
-        cluster.stateful_sets.clear();
-        services.shuffle(&mut rng);
-        let mut room = SAMPLED_PODS;
-        let mut schedule = Vec::new();
-        for service in services {
-            let peak = service.spec.replicas.map_or(1, |count| count.0);
-            if peak <= room.min(SAMPLED_PODS / 5) {
-                room -= peak;
-                schedule.push((service, script.replicas(peak as usize, &mut rng)));
-            }
+        let (mut rng, mut cluster) = (ChaCha8Rng::seed_from_u64(self.options.seed), input.clone());
+        let mut services = script.services(&mut cluster, &mut rng);
+        let mut stage = Stage::new(self.clone(), cluster);
+        match script {
+            Script::Week => week::prepare(&mut stage, &mut services)?,
+            Script::Settle => grow_and_shrink(&mut stage, &services, &mut rng)?,
+            Script::Arrivals | Script::Day => {}
         }
-        let [greedy, optimal] = [Strategy::Greedy, Strategy::Optimal]
-            .map(|strategy| self.play(script, strategy, cluster.clone(), &schedule));
+        let [greedy, optimal] =
+            [Strategy::Greedy, Strategy::Optimal].map(|strategy| play(script, stage.begun_by(strategy), &services));
         let (greedy, optimal) = (greedy?, optimal?);
-        Ok(Replay { name: script.name(), saving: saving(greedy.dollars, optimal.dollars), greedy, optimal })
-    }
-
-    fn play(
-        &self,
-        script: Script,
-        strategy: Strategy,
-        mut cluster: Objects,
-        schedule: &[(Arc<Workload>, Vec<usize>)],
-    ) -> anyhow::Result<Run> {
-        let (options, mut run) = (Options { strategy, consolidate: true, ..self.options }, Run::default());
-        let observe = |cluster: &Objects| Snapshot::new(cluster, self.catalog.clone(), &self.assumptions);
-        for hour in 0..HOURS {
-            schedule.iter().for_each(|(service, replicas)| scale(&mut cluster, service, replicas[hour]));
-            let mut snapshot = observe(&cluster)?;
-            carry_out(&mut cluster, &snapshot, &(self.planner)(&snapshot, &Options { consolidate: false, ..options })?);
-            snapshot = observe(&cluster)?;
-            let steps = if strategy == Strategy::Greedy { KARPENTER_STEPS } else { OWN_STEPS };
-            for _ in 0..if script == Script::Day { steps } else { 0 } {
-                let step = if strategy == Strategy::Greedy {
-                    karpenter_step(&snapshot, &options)
-                } else {
-                    Some((self.planner)(&snapshot, &options)?)
-                };
-                let Some(step) = step.filter(|step| !step.removals.is_empty()) else { break };
-                run.evictions += step.evictions.len();
-                carry_out(&mut cluster, &snapshot, &step);
-                snapshot = observe(&cluster)?;
-            }
-            run.dollars = dollars(run.dollars + snapshot.nodes.iter().filter_map(|node| node.price).sum::<f64>());
-            run.nodes = snapshot.nodes.len();
-        }
-        Ok(run)
+        let (saving, bill_saving) = (saving(greedy.dollars, optimal.dollars), bill_saving(greedy.bill, optimal.bill));
+        Ok(Replay { name: script.name(), saving, bill_saving, greedy, optimal })
     }
 }
 
-/// The newest pods go first, as a ReplicaSet would have it.
-fn scale(cluster: &mut Objects, service: &Workload, replicas: usize) {
-    let Metadata { name, namespace, .. } = &service.metadata;
-    for index in 0.. {
-        let pod_name = format!("{name}-{index}");
-        let key = api::key(namespace, &pod_name);
-        if index >= replicas && cluster.pods.remove(&key).is_none() {
-            return;
-        }
-        if index < replicas && !cluster.pods.contains_key(&key) {
-            let owner = OwnerReference {
-                kind: "ReplicaSet".into(),
-                name: name.clone(),
-                controller: Flag(true),
-                ..OwnerReference::default()
-            };
-            let metadata = Metadata {
-                name: pod_name.into(),
-                namespace: namespace.clone(),
-                owner_references: vec![owner],
-                ..service.spec.template.metadata.clone()
-            };
-            cluster.insert(Object::Pod(
-                api::Pod { metadata, spec: service.spec.template.spec.clone().into(), ..api::Pod::default() }.into(),
-            ));
-        }
+fn grow_and_shrink(stage: &mut Stage<'_>, services: &[Service], rng: &mut ChaCha8Rng) -> anyhow::Result<()> {
+    for batch in 0..BATCHES {
+        stage.scale(services, batch);
+        stage.provision()?;
     }
+    stage.cluster.pods.retain(|_, _| !rng.random_bool(SHRINKAGE));
+    Ok(())
+}
+
+fn play(script: Script, mut stage: Stage<'_>, services: &[Service]) -> anyhow::Result<Run> {
+    let hourly = if stage.strategy() == Strategy::Greedy { KARPENTER_STEPS } else { OWN_STEPS };
+    let (hours, steps) = match script {
+        Script::Arrivals => (HOURS_A_DAY, 0),
+        Script::Day => (HOURS_A_DAY, hourly),
+        Script::Week => (week::DAYS * HOURS_A_DAY, hourly),
+        Script::Settle => (1, MOST_STEPS_TO_SETTLE),
+    };
+    for hour in 0..hours {
+        if script == Script::Week {
+            week::interrupt(&mut stage, hour)?;
+        }
+        if script != Script::Settle {
+            stage.scale(services, hour % HOURS_A_DAY);
+            stage.provision()?;
+        }
+        stage.consolidate(steps)?;
+        stage.pay_an_hour()?;
+    }
+    Ok(stage.run)
 }

@@ -79,6 +79,7 @@ pub fn lay_over(objects: &mut Objects, readings: &Readings, recent: &Recent, hea
                     });
                     header.reservations.insert(id.clone(), free.saturating_sub(taken.count() as u32));
                 }
+                header.public_classes.extend(resolved.has_public_subnet.then(|| name.clone()));
                 objects.node_classes.insert(name, with_status(&class, resolved).into());
             }
         }

@@ -15,7 +15,7 @@ use super::fleet::Identity;
 use super::pacing::{Pacing, Proposal, SolveOrder};
 use super::recent::{Availability, Recent};
 use super::world::{Inquiries, Message, Observed, World};
-use super::{decide, trial};
+use super::{buffers, decide, trial};
 use crate::api::{Objects, SnapshotHeader, Text, instance_id, names};
 use crate::catalog::Catalog;
 use crate::snapshot::{Assumptions, Circuit, Node, Snapshot, SnapshotError};
@@ -86,14 +86,16 @@ impl Controller {
         classes.retain(|name, _| in_use.contains(name));
         let mut header = SnapshotHeader { unreadable, ..self.state.header(now) };
         header.impaired = readings.impaired.value().map(|impaired| of_claims(impaired, &objects)).unwrap_or_default();
+        header.buffer_sources = buffers::sources(&objects, &readings);
         classes::lay_over(&mut objects, &readings, &self.recent, &mut header);
         objects.mark_live(header.clone());
         // No plan is made before the catalog has come, so until then none is needed.
         let catalog = readings.catalog.value().cloned().unwrap_or_else(|| Arc::new(Catalog::empty()));
         let initialization_timeout = self.config.registration_timeout;
         let assumptions = Assumptions { now, initialization_timeout, ..self.config.assumptions };
-        let snapshot = Snapshot::new(&objects, catalog, &assumptions)?.into();
-        let (identity, state) = (self.identity.clone(), self.state.clone());
+        let mut snapshot = Snapshot::new(&objects, catalog, &assumptions)?;
+        readings.commitments.iter().for_each(|commitments| commitments.apply(&mut snapshot));
+        let (snapshot, identity, state) = (snapshot.into(), self.identity.clone(), self.state.clone());
         Ok(World { now, snapshot, classes, readings, identity, broken_watches, state, header, revision })
     }
 
@@ -164,7 +166,9 @@ impl Controller {
     fn is_resolving(&self, world: &World) -> bool {
         let is_resolving =
             |class| matches!(classes::readiness(class, &world.readings, &self.recent), Readiness::Resolving);
-        world.readings.queue.is_awaited() || world.classes.values().map(AsRef::as_ref).any(is_resolving)
+        world.readings.queue.is_awaited()
+            || buffers::awaits_sources(&world.snapshot, &world.readings)
+            || world.classes.values().map(AsRef::as_ref).any(is_resolving)
     }
 
     fn is_stepping(&self) -> bool {

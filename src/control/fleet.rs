@@ -49,6 +49,7 @@ impl StateReason {
 pub struct Instance {
     pub id: Text,
     pub instance_type: Text,
+    pub zone: Text,
     pub launched: Option<Timestamp>,
     pub state: InstanceState,
     pub state_reason: StateReason,

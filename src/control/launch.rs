@@ -10,9 +10,9 @@ use super::decision::{Cycle, Draft};
 use super::lifecycle::{self, give_up};
 use super::order::{claim_labels, labels_as};
 use super::patch::with_conditions;
-use super::reply::{LaunchReply, Shortage};
+use super::reply::{LaunchReply, Launched, Shortage};
 use super::stage::{Lifecycle, Managed};
-use crate::api::{self, Text, names};
+use crate::api::{self, Labels, Text, names};
 use crate::render::{counted, price};
 use crate::snapshot::quota_key;
 use crate::snapshot::stored::{self, LaunchOrder};
@@ -51,14 +51,18 @@ fn send(cycle: &Cycle<'_>, one: &Managed<'_>, draft: &mut Draft<'_>) {
     let order = stored::LAUNCH.read(&one.claim.metadata);
     let sent = sends.filter(|sends| order.as_ref().is_some_and(|order| order.retries == sends.retries));
     let reply = sent.and_then(|sends| sends.reply.as_ref());
-    let tagged = one.instance().map(|instance| (instance.id.clone(), instance.instance_type.clone()));
+    let tagged = one.instance().map(|instance| Launched {
+        id: instance.id.clone(),
+        instance_type: instance.instance_type.clone(),
+        zone: instance.zone.clone(),
+    });
     if let Some((reply, order)) = reply.zip(order.as_ref()).filter(|_| !one.is_terminating()) {
         reply.shortages.iter().for_each(|(shortage, code)| set_aside(cycle, one, order, shortage, code, draft));
     }
     match (reply.and_then(|reply| reply.instance.clone()).or(tagged), order, reply) {
         // Termination goes by the ID, which outlasts the tags.
-        (Some((id, _)), ..) if one.is_terminating() => {
-            let provider_id = provider_id(one.claim.metadata.label(names::ZONE).unwrap_or_default(), &id);
+        (Some(launched), ..) if one.is_terminating() => {
+            let provider_id = provider_id(&launched);
             draft.act(subject, [Action::SetStatus(Ref::claim(one.claim), json!({"providerID": provider_id}))]);
         }
         _ if one.is_terminating() => {}
@@ -72,9 +76,7 @@ fn send(cycle: &Cycle<'_>, one: &Managed<'_>, draft: &mut Draft<'_>) {
                 draft,
             );
         }
-        (Some((id, instance_type)), Some(order), _) => {
-            _ = draft.act(subject, record(cycle, one, &order, &id, &instance_type))
-        }
+        (Some(launched), Some(order), _) => _ = draft.act(subject, record(cycle, one, &order, &launched)),
         // A token keeps its answer, so a retry needs another. That is on record before it is sent.
         (None, Some(order), Some(reply)) if reply.passing.is_some() && reply.faults.is_empty() => {
             let pause = FIRST_RETRY.saturating_mul(2u32.saturating_pow(order.retries)).min(LONGEST_RETRY);
@@ -181,24 +183,27 @@ pub fn fail_pool(cycle: &Cycle<'_>, name: &str, why: &str, draft: &mut Draft<'_>
     }
 }
 
-fn provider_id(zone: &str, instance: &str) -> String {
-    format!("aws:///{zone}/{instance}")
+fn provider_id(Launched { id, zone, .. }: &Launched) -> String {
+    format!("aws:///{zone}/{id}")
 }
 
 /// Labels come first: until the status names the instance, a later cycle does all of this again.
-fn record(cycle: &Cycle<'_>, one: &Managed<'_>, order: &LaunchOrder, id: &str, instance_type: &str) -> Vec<Action> {
+fn record(cycle: &Cycle<'_>, one: &Managed<'_>, order: &LaunchOrder, launched: &Launched) -> Vec<Action> {
+    let Launched { id, instance_type, zone } = launched;
     let (snapshot, claim, old) = (cycle.snapshot, Ref::claim(one.claim), &one.claim.metadata.labels);
-    let image = order.choices.iter().find(|choice| choice.instance_type == instance_type).map(|choice| &choice.image);
+    let image = order.choices.iter().find(|choice| choice.instance_type == *instance_type).map(|choice| &choice.image);
     let conditions = [("Launched", true, ""), ("Ready", false, "its Node has not joined yet")];
-    let mut status = json!({"providerID": provider_id(&order.zone, id), "imageID": image});
+    let mut status = json!({"providerID": provider_id(launched), "imageID": image});
     if let Some(conditions) = with_conditions(&one.claim.status.conditions, &conditions, cycle.now) {
         status["conditions"] = conditions;
     }
     let (mut actions, mut cost) = (Vec::new(), String::new());
+    let mut placed = Labels::clone(old);
+    placed.insert(names::ZONE.into(), zone.clone());
     if let Some(pool) = snapshot.pool_named(one.pool_name())
-        && let Some((position, labels)) = labels_as(snapshot, pool, old, instance_type)
+        && let Some((position, labels)) = labels_as(snapshot, pool, &placed, instance_type)
     {
-        if one.claim.metadata.label(names::INSTANCE_TYPE) != Some(instance_type) {
+        if old.get(names::INSTANCE_TYPE) != Some(instance_type) || old.get(names::ZONE) != Some(zone) {
             let of_type = old.keys().filter(|key| names::is_of_type(key));
             let mut changes: BTreeMap<Text, Option<Text>> = of_type.map(|key| (key.clone(), None)).collect();
             changes.extend(claim_labels(labels.known()).into_iter().map(|(key, value)| (key, Some(value))));
@@ -208,12 +213,12 @@ fn record(cycle: &Cycle<'_>, one: &Managed<'_>, order: &LaunchOrder, id: &str, i
         (status["capacity"], status["allocatable"]) =
             (json!(size.capacity.quantities()), json!(size.allocatable.quantities()));
         let kind = &snapshot.market.catalog.instance_types[position];
-        if let Some(hourly) = snapshot.market.price(kind, &order.zone, order.capacity_type, &labels) {
+        if let Some(hourly) = snapshot.market.price(kind, zone, order.capacity_type, &labels) {
             cost = format!(" at {} an hour", price(hourly));
         }
     }
     let pods = counted(stored::NOMINATED_PODS.read(&one.claim.metadata).map_or(0, |pods| pods.len()), "pod");
-    let message = format!("Launched {id}, {} {instance_type} in {}{cost}, for {pods}", order.capacity_type, order.zone);
+    let message = format!("Launched {id}, {} {instance_type} in {zone}{cost}, for {pods}", order.capacity_type);
     actions.push(Action::RecordLaunch(claim.clone(), order.capacity_type, status));
     actions.push(Action::Say(EventReason::Launched.about(claim, message)));
     actions

@@ -7,6 +7,7 @@ mod action;
 mod admission;
 mod backoff;
 mod breaker;
+mod buffers;
 mod check;
 mod classes;
 mod config;
@@ -48,6 +49,7 @@ mod world;
 
 pub use action::{Action, Chain, Event, EventReason, EvictionCause, Mark, Outcome, Ref, Report, Subject, Tone};
 pub use backoff::State;
+pub use buffers::source_of;
 pub use config::Config;
 pub use controller::Controller;
 pub use fleet::{Fleet, Instance, InstanceState, StateReason, check_identity, cluster_tag, cluster_tags, instance_id};
@@ -55,10 +57,12 @@ pub use leftovers::{Inventory, Profile};
 pub use pacing::{Proposal, SolveOrder};
 pub use patch::{MergePatch, stamp};
 pub use release::release;
-pub use reply::LaunchReply;
+pub use reply::{Concern, LaunchReply, Launched};
 pub use template::TemplateSpec;
 pub use user_data::Bootstrap;
-pub use world::{ClassVersion, Inquiries, Message, Notice, Observed, Owner, Readings, Resolved, Seen, World};
+pub use world::{
+    ClassVersion, Committed, Inquiries, Message, Notice, Observed, Owner, Readings, Resolved, Seen, World,
+};
 #[cfg(test)]
 pub use {action::NodeEdit, check::check};
 
@@ -70,6 +74,7 @@ fn decide(world: &World, proposal: Option<&Proposal>, recent: &Recent, config: &
     let (cycle, mut draft) = (Cycle::new(world, recent, config), Draft::new(world, recent));
     garbage::inquire(&cycle, &mut draft);
     classes::inquire(&cycle, &mut draft);
+    buffers::inquire(&cycle, &mut draft);
     if world.is_foreign() {
         return draft.finish();
     }
@@ -96,6 +101,7 @@ fn decide(world: &World, proposal: Option<&Proposal>, recent: &Recent, config: &
         nomination::update(&cycle, admitted, &mut draft);
         waves::advance(&cycle, admitted, &mut draft);
         events::explain(&cycle, admitted, &mut draft);
+        buffers::report(&cycle, admitted, &mut draft);
     }
     termination::advance(&cycle, admitted.as_ref(), &mut draft);
     leftovers::delete(&cycle, &mut draft);

@@ -10,12 +10,13 @@ use super::decision::Cycle;
 use super::fleet::{CLUSTER_UID_TAG, pool_tags};
 use super::template::TemplateSpec;
 use super::user_data::NodeSetup;
+use super::world::Resolved;
 use crate::api::{
     self, Expression, Labels, Metadata, NodeClaim, NodeClaimSpec, OwnerReference, PODS, Quantity, Taint, Text, names,
 };
 use crate::catalog::CapacityType;
 use crate::format::Launch;
-use crate::snapshot::stored::{self, Choice, LaunchOrder};
+use crate::snapshot::stored::{self, Choice, LaunchOrder, Site};
 use crate::snapshot::{Circuit, Labelled, OfferingLabels, Pool, Snapshot};
 
 /// Karpenter's CRD takes no more.
@@ -104,26 +105,39 @@ pub fn order(
         anyhow::bail!("its EC2NodeClass is not resolved");
     };
     let mut tags = pool_tags(&cycle.config.cluster_name, &pool.name, &pool.class);
-    let (mut choices, mut templates) = (Vec::new(), BTreeMap::new());
-    for instance_type in [&launch.instance_type].into_iter().chain(&launch.fallback_types) {
-        let spec = template(cycle, pool, launch, instance_type, &tags)?;
-        let choice = Choice { instance_type: instance_type.clone(), template: spec.name(), image: spec.image.clone() };
-        templates.insert(choice.template.clone(), spec.into());
-        choices.push(choice);
-    }
-    let in_zone = resolved
-        .status
-        .subnets
-        .iter()
-        .filter(|subnet| subnet.zone == launch.zone && !cycle.snapshot.market.unavailable.is_full(subnet));
-    let in_zone = in_zone.map(|subnet| (&subnet.id, resolved.free_addresses.get(&subnet.id).copied().unwrap_or(0)));
     let addresses = launch.allocatable.get(PODS).and_then(|pods| pods.parse().ok()).unwrap_or(1);
-    let subnet = subnets.take(in_zone, addresses).context("the EC2NodeClass has no subnet in the zone")?;
+    let subnet = subnets
+        .take(open_subnets(cycle.snapshot, resolved, &launch.zone), addresses)
+        .context("the EC2NodeClass has no subnet in the zone")?;
+    let (mut choices, mut templates) = (Vec::new(), BTreeMap::new());
+    for (zone, instance_type) in [(&launch.zone, &launch.instance_type)].into_iter().chain(launch.fallbacks()) {
+        let elsewhere = if *zone == launch.zone {
+            None
+        } else {
+            let Some(subnet) = subnets.take(open_subnets(cycle.snapshot, resolved, zone), 0) else { continue };
+            Some(Site { zone: zone.clone(), subnet })
+        };
+        let spec = template(cycle, pool, launch, instance_type, &tags)?;
+        let (template, image) = (spec.name(), spec.image.clone());
+        templates.insert(template.clone(), spec.into());
+        choices.push(Choice { instance_type: instance_type.clone(), template, image, elsewhere });
+    }
     let cluster_uid = cycle.world.cluster_uid().context("the cluster's identity is not known")?;
     tags.extend([(names::NODE_CLAIM.into(), launch.name.clone()), (CLUSTER_UID_TAG.into(), cluster_uid.clone())]);
     let (zone, capacity_type, context) = (launch.zone.clone(), launch.capacity_type, pool.class.spec.context.clone());
     let request = LaunchOrder { zone, subnet, capacity_type, choices, tags, context, retries: 0 };
     Ok(Order { claim: claim(pool, launch, &request, circuit), request, templates })
+}
+
+/// The zone's subnets that are not known to be full, with their free addresses.
+fn open_subnets<'a>(
+    snapshot: &'a Snapshot,
+    resolved: &'a Resolved,
+    zone: &'a Text,
+) -> impl Iterator<Item = (&'a Text, i64)> {
+    let in_zone = resolved.status.subnets.iter().filter(move |subnet| subnet.zone == *zone);
+    let open = in_zone.filter(|subnet| !snapshot.market.unavailable.is_full(subnet));
+    open.map(|subnet| (&subnet.id, resolved.free_addresses.get(&subnet.id).copied().unwrap_or(0)))
 }
 
 fn template(
@@ -164,10 +178,10 @@ fn claim(pool: &Pool, launch: &Launch, request: &LaunchOrder, circuit: Option<Ci
     let (blueprint, labels) = (&pool.object.spec.template, claim_labels(Labels::clone(&launch.labels)));
     let types =
         [&launch.instance_type].into_iter().chain(&launch.fallback_types).chain(&launch.flexible_types).cloned();
-    let settled =
-        [names::ZONE, names::CAPACITY_TYPE].into_iter().chain(pool.custom_keys().into_iter().map(Text::as_str));
+    let zones = [&launch.zone].into_iter().chain(launch.fallback_zones.keys()).cloned();
+    let settled = [names::CAPACITY_TYPE].into_iter().chain(pool.custom_keys().into_iter().map(Text::as_str));
     let settled = settled.filter_map(|key| Some(Expression::one_of(key, [labels.get(key)?.clone()])));
-    let requirements = [Expression::one_of(names::INSTANCE_TYPE, types)]
+    let requirements = [Expression::one_of(names::INSTANCE_TYPE, types), Expression::one_of(names::ZONE, zones)]
         .into_iter()
         .chain(settled)
         .chain(blueprint.spec.requirements.iter().cloned());

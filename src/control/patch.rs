@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::action::{Action, Mark, NodeEdit, Ref, Registration};
-use crate::api::{self, Condition, Taint, names};
+use crate::api::{self, Condition, Taint, Text, names};
 use crate::format::PlannedAction;
 use crate::snapshot::Reason;
 use crate::snapshot::stored::{self, Change};
@@ -159,23 +159,42 @@ impl NodeEdit {
     }
 }
 
+/// What a condition is to say.
+pub struct Verdict<'a> {
+    pub condition: &'a str,
+    pub holds: bool,
+    /// Without one, it is made from the condition's type.
+    pub reason: Option<&'a str>,
+    pub message: &'a str,
+}
+
 /// The conditions with these set: each is a type, whether it holds, and a message. `None` if nothing would change.
 pub fn with_conditions(old: &[Condition], wanted: &[(&str, bool, &str)], now: Timestamp) -> Option<Value> {
+    let verdicts =
+        wanted.iter().map(|&(condition, holds, message)| Verdict { condition, holds, reason: None, message });
+    with_verdicts(old, &verdicts.collect::<Vec<_>>(), now)
+}
+
+pub fn with_verdicts(old: &[Condition], wanted: &[Verdict<'_>], now: Timestamp) -> Option<Value> {
     let status_of = |holds: bool| if holds { "True" } else { "False" };
-    let is_current = |(name, holds, message): &(&str, bool, &str)| {
-        api::condition(old, name).is_some_and(|old| old.status == status_of(*holds) && old.message == *message)
+    let is_current = |Verdict { condition, holds, reason, message }: &Verdict<'_>| {
+        api::condition(old, condition).is_some_and(|old| {
+            old.status == status_of(*holds)
+                && old.message == *message
+                && reason.is_none_or(|reason| old.reason == reason)
+        })
     };
     if wanted.iter().all(is_current) {
         return None;
     }
     let mut conditions = old.to_vec();
-    for (name, holds, message) in wanted {
+    for Verdict { condition: name, holds, reason, message } in wanted {
         let unchanged = api::condition(old, name).filter(|condition| condition.status == status_of(*holds));
-        let reason = if *holds { (*name).into() } else { format!("Not{name}").into() };
+        let plain = if *holds { (*name).into() } else { format!("Not{name}").into() };
         let condition = Condition {
             r#type: (*name).into(),
             status: status_of(*holds).into(),
-            reason: unchanged.map_or(reason, |condition| condition.reason.clone()),
+            reason: reason.map(Text::from).or(unchanged.map(|condition| condition.reason.clone())).unwrap_or(plain),
             message: (*message).into(),
             last_transition_time: unchanged.and_then(|condition| condition.last_transition_time),
         };

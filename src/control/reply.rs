@@ -1,13 +1,12 @@
 //! EC2's answer to a launch, and how much each of its errors shuts out.
 
 use crate::api::Text;
-use crate::snapshot::stored::LaunchOrder;
+use crate::snapshot::stored::{Choice, LaunchOrder};
 use crate::snapshot::{offering_key, subnet_key};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LaunchReply {
-    /// Its ID and its type.
-    pub instance: Option<(Text, Text)>,
+    pub instance: Option<Launched>,
     /// Each with the code that says why. These come beside a success too.
     pub shortages: Vec<(Shortage, Text)>,
     /// Errors that other offerings would not mend.
@@ -18,6 +17,32 @@ pub struct LaunchReply {
     pub passing: Option<Text>,
     /// It is the fleet's own answer, and so speaks for every send of the token. A refused request speaks only for itself.
     pub is_conclusive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launched {
+    pub id: Text,
+    pub instance_type: Text,
+    pub zone: Text,
+}
+
+/// The choices that an error is about. What EC2 does not name stands for all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Concern<'a> {
+    pub instance_type: Option<&'a str>,
+    pub zone: Option<&'a str>,
+}
+
+impl<'a> Concern<'a> {
+    #[cfg(test)]
+    pub fn of(order: &'a LaunchOrder, choice: &'a Choice) -> Self {
+        Self { instance_type: Some(&choice.instance_type), zone: Some(order.zone_of(choice)) }
+    }
+
+    fn covers(self, order: &LaunchOrder, choice: &Choice) -> bool {
+        self.instance_type.is_none_or(|name| choice.instance_type == name)
+            && self.zone.is_none_or(|zone| *order.zone_of(choice) == zone)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,13 +59,10 @@ const PASSING: [&str; 5] =
     ["RequestLimitExceeded", "InternalError", "ServerInternal", "ServiceUnavailable", "Unavailable"];
 
 impl LaunchReply {
-    /// An error that names no type is about them all.
-    pub fn file(&mut self, order: &LaunchOrder, code: &str, message: &str, instance_type: Option<&str>) {
-        let is_by_type = is_by_type(code, message, instance_type);
-        let concerned =
-            order.choices.iter().filter(|choice| instance_type.is_none_or(|name| choice.instance_type == name));
-        let found: Vec<_> =
-            concerned.filter_map(|choice| shortage(order, code, &choice.instance_type, is_by_type)).collect();
+    pub fn file(&mut self, order: &LaunchOrder, code: &str, message: &str, concern: Concern<'_>) {
+        let is_by_type = is_by_type(code, message, concern.instance_type);
+        let concerned = order.choices.iter().filter(|choice| concern.covers(order, choice));
+        let found: Vec<_> = concerned.filter_map(|choice| shortage(order, code, choice, is_by_type)).collect();
         if PASSING.contains(&code) {
             self.passing = Some(format!("{code}: {message}").into());
         } else if found.is_empty() {
@@ -68,8 +90,9 @@ fn is_by_type(code: &str, message: &str, instance_type: Option<&str>) -> bool {
     }
 }
 
-fn shortage(order: &LaunchOrder, code: &str, instance_type: &Text, is_by_type: bool) -> Option<Shortage> {
-    let (zone, capacity_type) = (order.zone.as_str(), order.capacity_type.as_str());
+fn shortage(order: &LaunchOrder, code: &str, choice: &Choice, is_by_type: bool) -> Option<Shortage> {
+    let (instance_type, zone, capacity_type) =
+        (&choice.instance_type, order.zone_of(choice), order.capacity_type.as_str());
     let offering = || offering_key(instance_type, zone, capacity_type);
     Some(match code {
         "InsufficientInstanceCapacity"
@@ -79,7 +102,7 @@ fn shortage(order: &LaunchOrder, code: &str, instance_type: &Text, is_by_type: b
         | "MaxFleetCountExceeded"
         | "SpotMaxPriceTooLow" => Shortage::Capacity(offering()),
         "InstanceLimitExceeded" => Shortage::Capacity(offering_key(instance_type, "*", capacity_type)),
-        "InsufficientFreeAddressesInSubnet" => Shortage::Capacity(subnet_key(&order.subnet, zone)),
+        "InsufficientFreeAddressesInSubnet" => Shortage::Capacity(subnet_key(order.subnet_of(choice), zone)),
         "AuthFailure.ServiceLinkedRoleCreationNotPermitted" => Shortage::Capacity(offering_key("*", "*", "spot")),
         "VcpuLimitExceeded" | "MaxSpotInstanceCountExceeded" => Shortage::Quota(instance_type.clone()),
         "InvalidFleetConfiguration" if is_by_type => Shortage::Refusal(offering()),
@@ -93,6 +116,23 @@ mod tests {
     use super::Shortage::*;
     use super::*;
 
+    fn of_type(name: &str) -> Concern<'_> {
+        Concern { instance_type: Some(name), zone: None }
+    }
+
+    #[test]
+    fn a_shortage_in_one_zone_leaves_the_others_open() {
+        let order = r#"{"zone":"a","subnet":"s","capacityType":"spot","tags":{},"choices":[
+            {"instanceType":"m","template":"t","image":"i"},
+            {"instanceType":"m","template":"t","image":"i","elsewhere":{"zone":"b","subnet":"z"}}]}"#;
+        let (order, mut reply): (LaunchOrder, _) = (serde_json::from_str(order).unwrap(), LaunchReply::default());
+        for code in ["InsufficientInstanceCapacity", "InsufficientFreeAddressesInSubnet"] {
+            reply.file(&order, code, "", Concern::of(&order, &order.choices[1]));
+        }
+        let shortages: Vec<_> = reply.shortages.into_iter().map(|(shortage, _)| shortage).collect();
+        assert_eq!(shortages, [Capacity("m/b/spot".into()), Capacity("z/b/*".into())]);
+    }
+
     #[test]
     fn errors_set_aside_as_much_as_they_concern() {
         let choice = |name: &str| format!(r#"{{"instanceType":"{name}","template":"t","image":"i"}}"#);
@@ -100,14 +140,14 @@ mod tests {
         let order =
             format!(r#"{{"zone":"us-east-1a","subnet":"s","capacityType":"spot","choices":[{choices}],"tags":{{}}}}"#);
         let (order, mut reply): (LaunchOrder, _) = (serde_json::from_str(&order).unwrap(), LaunchReply::default());
-        reply.file(&order, "InsufficientInstanceCapacity", "", Some("m6i.large"));
-        reply.file(&order, "VcpuLimitExceeded", "", None);
-        reply.file(&order, "InsufficientFreeAddressesInSubnet", "", Some("m6a.large"));
-        reply.file(&order, "UnauthorizedOperation", "", Some("m6a.large"));
-        reply.file(&order, "UnauthorizedOperation", "not to perform: iam:PassRole", Some("m6a.large"));
-        reply.file(&order, "InvalidParameterValue", "The instance type does not support UEFI", Some("m6i.large"));
-        reply.file(&order, "InvalidParameterValue", "no such profile", Some("m6a.large"));
-        reply.file(&order, "RequestLimitExceeded", "slow down", Some("m6a.large"));
+        reply.file(&order, "InsufficientInstanceCapacity", "", of_type("m6i.large"));
+        reply.file(&order, "VcpuLimitExceeded", "", Concern::default());
+        reply.file(&order, "InsufficientFreeAddressesInSubnet", "", of_type("m6a.large"));
+        reply.file(&order, "UnauthorizedOperation", "", of_type("m6a.large"));
+        reply.file(&order, "UnauthorizedOperation", "not to perform: iam:PassRole", of_type("m6a.large"));
+        reply.file(&order, "InvalidParameterValue", "The instance type does not support UEFI", of_type("m6i.large"));
+        reply.file(&order, "InvalidParameterValue", "no such profile", of_type("m6a.large"));
+        reply.file(&order, "RequestLimitExceeded", "slow down", of_type("m6a.large"));
         assert_eq!(
             reply.shortages.into_iter().map(|(shortage, _)| shortage).collect::<Vec<_>>(),
             [

@@ -43,6 +43,7 @@ pub fn order_of(cycle: &Cycle<'_>, pool: &Pool, offering: &Offering) -> anyhow::
         allocatable: Arc::default(),
         requests: Default::default(),
         daemon_sets: Vec::new(),
+        fallback_zones: Default::default(),
         fallback_types: Vec::new(),
         flexible_types: Vec::new(),
         pods: Vec::new(),

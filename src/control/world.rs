@@ -10,8 +10,8 @@ use super::backoff::State;
 use super::fleet::{Fleet, Identity, Mismatch};
 use super::leftovers::Inventory;
 use super::user_data::Bootstrap;
-use crate::api::{self, NodeClassStatus, Objects, SnapshotHeader, Text, Unreadable};
-use crate::catalog::Catalog;
+use crate::api::{self, BufferSource, NodeClassStatus, Objects, SnapshotHeader, Text, Unreadable};
+use crate::catalog::{Catalog, Commitments};
 use crate::snapshot::Snapshot;
 
 /// A rule that needs what has not been seen waits. The others go on.
@@ -52,6 +52,8 @@ pub struct Resolved {
     pub free_addresses: BTreeMap<Text, i64>,
     /// By capacity reservation.
     pub free_instances: BTreeMap<Text, u32>,
+    /// Some subnet gives each instance a public address.
+    pub has_public_subnet: bool,
     pub warnings: Vec<String>,
 }
 
@@ -73,7 +75,7 @@ impl ClassVersion {
     }
 }
 
-/// A controller of pods.
+/// A controller of pods, or a PodTemplate.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Owner {
     pub kind: Text,
@@ -122,6 +124,24 @@ pub struct Readings {
     pub attachments: Seen<Arc<BTreeMap<Text, usize>>>,
     /// How many pods each wants.
     pub owners: BTreeMap<Owner, Seen<u32>>,
+    /// The objects that CapacityBuffers name.
+    pub buffer_sources: BTreeMap<Owner, BufferSource>,
+    pub commitments: Option<Committed>,
+}
+
+/// The file of commitments as it was when it last could be used.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Committed {
+    pub last_good: Arc<Commitments>,
+    /// What is wrong with it now.
+    pub fault: Option<String>,
+}
+
+impl Committed {
+    pub fn apply(&self, snapshot: &mut Snapshot) {
+        snapshot.commit_to(&self.last_good);
+        snapshot.warnings.extend(self.fault.iter().map(|fault| format!("the last good commitments are used: {fault}")));
+    }
 }
 
 /// What the pollers are to ask about.
@@ -133,6 +153,7 @@ pub struct Inquiries {
     pub messages: bool,
     pub attachments: bool,
     pub owners: BTreeSet<Owner>,
+    pub buffer_sources: BTreeSet<Owner>,
 }
 
 impl Readings {

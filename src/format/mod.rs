@@ -1,19 +1,23 @@
 //! A plan as it is printed and acted on. `docs/reference.md` describes each field.
 
+mod bill;
 mod options;
+mod resilience;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use bill::Bill;
 pub use options::Options;
+pub use resilience::{Loss, Resilience, SpareRoom};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Labels, Text, names};
 use crate::catalog::CapacityType;
+pub use crate::catalog::HOURS_A_MONTH;
 use crate::snapshot::{Offering, Reason, Snapshot};
 
 pub const FORMAT_VERSION: u32 = 1;
-pub const HOURS_A_MONTH: f64 = 730.0;
 /// Dollars an hour.
 const ROUNDING: f64 = 1e-6;
 /// A plan that is within this share of its bound is called optimal.
@@ -58,6 +62,13 @@ pub struct Plan {
     /// What a plan that ignores NodePool weights would save, where that is more than the gap asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hourly_cost_of_weights: Option<f64>,
+    /// Absent at list price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bill: Option<Bill>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resilience: Option<Resilience>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spare_room: Vec<SpareRoom>,
     pub solve_seconds: f64,
     /// The time limit ended the search before it would have stopped.
     #[serde(skip_serializing_if = "crate::api::is_default")]
@@ -101,6 +112,9 @@ pub struct Launch {
     pub daemon_sets: Vec<Text>,
     /// Other types in the same zone that hold the same pods and DaemonSets, cheapest first.
     pub fallback_types: Vec<Text>,
+    /// For spot, by other zone: the types that may be launched there too.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fallback_zones: BTreeMap<Text, Vec<Text>>,
     /// Under `minValues`: further types that could hold them, at any price.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flexible_types: Vec<Text>,
@@ -143,6 +157,14 @@ pub struct Kept {
     pub message: String,
 }
 
+impl Launch {
+    /// Each zone and type that EC2 may launch in the planned one's place.
+    pub fn fallbacks(&self) -> impl Iterator<Item = (&Text, &Text)> {
+        let by_zone = [(&self.zone, &self.fallback_types)].into_iter().chain(&self.fallback_zones);
+        by_zone.flat_map(|(zone, types)| types.iter().map(move |name| (zone, name)))
+    }
+}
+
 impl Plan {
     pub fn changes_nothing(&self) -> bool {
         self.node_claims.is_empty() && self.evictions.is_empty() && self.removals.is_empty()
@@ -152,15 +174,30 @@ impl Plan {
         self.hourly_cost - self.hourly_savings
     }
 
-    /// Sets the bound on the net cost, and what follows from it. `removable` is the cost of the nodes that could go and stay.
+    /// What it minimises, as a change from now: the bill and the moves, or else the list price.
+    pub fn objective(&self) -> f64 {
+        self.bill.as_ref().map_or(self.net_cost(), Bill::net)
+    }
+
+    /// Sets the bound on the objective, and what follows from it. `removable` is the cost of the nodes that could go and stay.
     pub fn state_bound(&mut self, bound: f64, removable: f64) {
-        let (net, stake) = (self.net_cost(), self.hourly_cost + removable);
-        // Only rounding is taken off. A bound that is further above the cost is wrong, and the verifier must see it.
-        let bound = if bound <= net + ROUNDING { bound.min(net) } else { bound };
-        self.lower_bound = Some(dollars(bound));
+        let (net, stake) = (self.objective(), self.hourly_cost + removable);
+        let (bound, mut scale) = (without_rounding(bound, net), net.abs().max(bound.abs()));
+        match &mut self.bill {
+            Some(bill) => {
+                bill.lower_bound = Some(dollars(bill.before.total + bound));
+                scale = scale.min(bill.before.total + net);
+            }
+            None => self.lower_bound = Some(dollars(bound)),
+        }
         self.gap = Some(if stake > 0.0 { dollars((net - bound) / stake) } else { 0.0 });
-        let is_proven = net - bound <= OPTIMALITY_TOLERANCE * net.abs().max(bound.abs()) + ROUNDING / 2.0;
+        let is_proven = net - bound <= OPTIMALITY_TOLERANCE * scale + ROUNDING / 2.0;
         self.status = if is_proven { Status::Optimal } else { Status::Feasible };
+    }
+
+    /// For a plan that has a bill.
+    pub fn state_list_bound(&mut self, bound: f64) {
+        self.lower_bound = Some(dollars(without_rounding(bound, self.net_cost())));
     }
 
     /// Each placed pod with the name of its node or NodeClaim.
@@ -169,6 +206,11 @@ impl Plan {
         let all = new.chain(self.existing_nodes.iter().map(|node| (&node.name, &node.pods)));
         all.flat_map(|(name, pods)| pods.iter().map(move |pod| (pod, name)))
     }
+}
+
+/// A bound that is further above the cost is wrong, and the verifier must see it.
+fn without_rounding(bound: f64, cost: f64) -> f64 {
+    if bound <= cost + ROUNDING { bound.min(cost) } else { bound }
 }
 
 /// Sums of prices, without the noise of floating point.

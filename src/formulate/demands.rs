@@ -14,7 +14,7 @@ use crate::api::{CPU, MEMORY, Resources, Text, names};
 use crate::problem::UNLIMITED;
 use crate::snapshot::{
     Clause, Node, Offering, Phase, Pod, PodId, Preference, Reason, Selector, Snapshot, Template, TemplateId,
-    VolumeNeeds, age, stored,
+    VolumeNeeds, WorkloadId, age, stored,
 };
 
 /// A level of relaxation at which every preference is given up.
@@ -31,6 +31,8 @@ pub struct Demand {
     /// `None` if they must have a place. Otherwise whether they give one up by choice, then their priority.
     pub urgency: Option<(bool, i64)>,
     pub standing: usize,
+    /// Their workload, if its replicas are capped.
+    pub capped: Option<WorkloadId>,
     pub pods: Vec<PodId>,
     pub admitted: Rc<FixedBitSet>,
 }
@@ -74,7 +76,9 @@ pub fn group(snapshot: &Snapshot, request: &SolveRequest, places: &mut Places<'_
             .map(|(claim, needs)| (needs.clone(), Some(claim.clone()).filter(|_| users[claim] > 1)));
         let standing = request.standing.as_ref().map_or(0, |standing| standing[id]);
         let closed = Closed::to(snapshot, pod, request.further_terms.get(&id).copied().unwrap_or(0));
-        let identity = (pod.template, request.relaxed[id], volumes.collect::<Vec<_>>(), urgency, standing, closed);
+        let capped = pod.replica_of.filter(|workload| request.replica_caps.contains_key(workload));
+        let identity =
+            (pod.template, request.relaxed[id], volumes.collect::<Vec<_>>(), urgency, standing, closed, capped);
         let index = *known.entry(identity).or_insert_with_key(|(template, relaxed, volumes, ..)| {
             let template_itself = &snapshot.templates[*template];
             let mut admitted = closures.close(snapshot, passing(places, template_itself, *relaxed, volumes), closed);
@@ -87,6 +91,7 @@ pub fn group(snapshot: &Snapshot, request: &SolveRequest, places: &mut Places<'_
                 volumes: volumes.clone(),
                 urgency,
                 standing,
+                capped,
                 pods: Vec::new(),
                 admitted,
             });

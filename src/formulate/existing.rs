@@ -41,7 +41,8 @@ impl Existing<'_> {
             let nominated = nominated.get(&id).map_or(&[][..], Vec::as_slice);
             let sets = || [&as_it_is].into_iter().chain(&choices.eviction_sets);
             let ways: Vec<_> = sets().map(|set| self.bin_type(id, choices, set, nominated)).collect();
-            let open = (0..admitted.len()).filter(|filter| !node.deleting && admitted[*filter][id]);
+            let takes_pods = !node.deleting && !self.request.doomed.contains(&id);
+            let open = (0..admitted.len()).filter(|filter| takes_pods && admitted[*filter][id]);
             let is_choice = choices.removal.is_some() || ways.len() > 1;
             if !is_choice
                 && stock.filters.takers(&stock.problem, open, &mut load, &ways[0].0, &ways[0].1).next().is_none()
@@ -52,7 +53,7 @@ impl Existing<'_> {
             for ((bin_type, barred), set) in ways.into_iter().zip(sets()) {
                 let meaning = Meaning::Existing { node: id, evicted: set.evicted.clone() };
                 bin_types.push(stock.add(BinType { existing_node, ..bin_type }, meaning));
-                openings.push(Opening { place: (!node.deleting).then_some(id), barred });
+                openings.push(Opening { place: takes_pods.then_some(id), barred });
             }
             stock.problem.existing_nodes.push(ExistingNode { bin_types, removable: choices.removal.is_some() });
         }
@@ -93,12 +94,21 @@ impl Existing<'_> {
         });
 
         let company = self.rules.company(snapshot, &present, snapshot.absent_daemons(node));
-        let price = choices.removal.map_or(0.0, |_| node.price.map_or(0.0, |price| price + self.request.node_cost));
-        let reluctance =
-            if choices.removal.is_some_and(|why| why.saves_money()) { self.request.min_saving } else { 0.0 };
+        let pricing = &self.request.pricing;
+        let moves = |pods: &[PodId]| {
+            pricing.of_moves(snapshot, pods.iter().copied().filter(|pod| self.class_of_pod.contains_key(pod)))
+        };
+        let price = match choices.removal {
+            Some(_) => pricing.of_node(snapshot, node, &present) - moves(&staying),
+            None if eviction_set.evicted.is_empty() => 0.0,
+            None => {
+                let as_it_is = pricing.of_node(snapshot, node, &[&node.pods, nominated].concat());
+                pricing.of_node(snapshot, node, &present) - as_it_is + moves(&eviction_set.evicted)
+            }
+        };
         let bin_type = BinType {
             price,
-            cost: price * (1.0 - reluctance),
+            cost: price - choices.removal.map_or(0.0, |why| pricing.reluctance(snapshot, node, why)),
             room,
             cell: self.rules.cell_of[id],
             supply: Some(1),

@@ -3,25 +3,29 @@
 mod demands;
 mod existing;
 mod places;
+mod pricing;
 mod purchases;
 mod rows;
 mod rules;
+mod spot;
 mod takers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use crate::api::names;
 use crate::problem::{BinType, BinTypeId, Class, ClassId, Piece, Problem};
-use crate::snapshot::{AllowedDisruptions, NodeId, PodId, Reason, Snapshot};
+use crate::snapshot::{AllowedDisruptions, NodeId, PodId, Reason, Snapshot, WorkloadId};
 use demands::{Demand, Dimensions};
 pub use demands::{NO_PREFERENCES, active_preferences};
 use places::Places;
+pub use pricing::Pricing;
 pub use purchases::{Purchase, Variety, raw_tier, usage_of};
 pub use rows::held_by;
 use rules::Rules;
+pub use spot::{SpotCap, SpotFleet, spot_pool};
 use takers::Filters;
 
 /// What one solve may and must do.
@@ -43,16 +47,24 @@ pub struct SolveRequest {
     /// By pod, when nodes are removed to save money: the tier that it would be in otherwise.
     pub standing: Option<Vec<usize>>,
     pub allowed_disruptions: Vec<AllowedDisruptions>,
-    pub node_cost: f64,
-    pub min_saving: f64,
+    pub pricing: Pricing,
+    pub replica_caps: BTreeMap<WorkloadId, ReplicaCaps>,
+    /// Nodes that a later step is to remove, and that take no pod meanwhile.
+    pub doomed: BTreeSet<NodeId>,
     /// Nodes may be removed to save money, and no pod is waiting for a launch.
     pub is_unhurried: bool,
-    /// The most spot nodes of one type in one zone, and about how many there are in all.
-    pub spot_cap: Option<(u32, u32)>,
+    pub spot_cap: Option<SpotCap>,
     /// When savings are not wanted: what the new nodes cost without any repair. Repairs that add nothing to it are equal.
     pub unrepaired_cost: Option<f64>,
     /// To see what the NodePools' weights cost.
     pub ignores_weights: bool,
+}
+
+/// No replica is added where its workload would then have more than this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReplicaCaps {
+    pub on_a_node: u32,
+    pub in_a_zone: Option<u32>,
 }
 
 /// What may be done with an existing node besides leaving it alone.
@@ -109,13 +121,13 @@ impl Formulation {
         let mut stock = Stock { problem, meanings: Vec::new(), filters: Filters::new(filters, admitted.len()) };
         existing::Existing { snapshot, request, rules: &rules, dimensions: &dimensions, class_of_pod }
             .add_to(&mut stock, &admitted);
-        let mut purchases = purchases::list(snapshot, request, &rules, &dimensions, &admitted);
+        let mut purchases = purchases::list(snapshot, request, &stock.problem, &rules, &dimensions, &admitted);
         purchases::add_to(&mut stock, snapshot, request, &mut purchases, &standing);
 
         let Stock { mut problem, meanings, filters } = stock;
         problem.rows = rows::all(snapshot, request, &problem, &meanings, &purchases);
-        let untouched: f64 = problem.untouched().into_iter().map(|bin_type| problem.bin_types[bin_type].cost).sum();
-        problem.cost_floor = request.unrepaired_cost.map_or(0.0, |cost| cost + untouched);
+        pricing::state_commitments(snapshot, request, &mut problem, &meanings, &purchases);
+        problem.cost_floor = request.unrepaired_cost.map_or(0.0, |cost| cost + problem.idle_score().cost);
         let counts_daemons_by_domain = counts_daemons_by_domain(snapshot);
         Self { problem, members, meanings, purchases, counts_daemons_by_domain, filters: filters.of_class }
     }

@@ -9,19 +9,22 @@ use rustc_hash::FxHashMap;
 use super::demands::{Dimensions, Free};
 use super::rules::Rules;
 use super::takers::Admissions;
-use super::{Meaning, SolveRequest, Stock};
+use super::{Meaning, SolveRequest, Stock, spot_pool};
 use crate::api::{Resources, Text, names};
 use crate::catalog::CapacityType;
-use crate::problem::{BinType, Load, NodeTest, RuleId};
-use crate::snapshot::{Labelled, Offering, OfferingId, Pool, PoolId, Snapshot};
+use crate::problem::{BinType, COST_TOLERANCE, Load, NodeTest, Problem, RuleId, gcd};
+use crate::snapshot::{Labelled, Offering, OfferingId, Pool, PoolId, Snapshot, UsageType};
 
 /// Offerings that differ only in ways that no pod of the batch can see, such as their zone.
 #[derive(Clone, Debug)]
 pub struct Purchase {
     pub offerings: Vec<OfferingId>,
     pub pool: PoolId,
-    /// With `--node-cost`.
+    /// What the solve charges for it, before commitments.
     pub price: f64,
+    pub usage_type: Option<UsageType>,
+    /// By commitment that could pay for it: what it would take of that.
+    pub rates: Vec<(usize, f64)>,
     pub tier: usize,
     pub cell: usize,
     pub room: Vec<i64>,
@@ -50,6 +53,7 @@ pub fn usage_of(limit: &str, capacity: &Resources) -> i64 {
 pub fn list(
     snapshot: &Snapshot,
     request: &SolveRequest,
+    problem: &Problem,
     rules: &Rules,
     dimensions: &Dimensions,
     admitted: &[FixedBitSet],
@@ -63,6 +67,7 @@ pub fn list(
     let tier_of = |pool| if request.ignores_weights { 0 } else { raw_tier(snapshot, pool, false) };
     let tiers: Vec<usize> = (0..snapshot.pools.len()).map(tier_of).collect();
     let (mut purchases, mut known) = (Vec::<Purchase>::new(), FxHashMap::default());
+    let cpu_grain = problem.classes.iter().fold(0, |grain, class| gcd(class.piece.size[0], grain));
     for (id, offering) in market.offerings.iter().enumerate() {
         let admits = admits.of(id);
         let (pool, fitting) = (&snapshot.pools[offering.pool], &offering.fitting);
@@ -71,7 +76,9 @@ pub fn list(
             continue;
         }
         let (cell, reservation) = (rules.cell_of[first + id], offering.labels.label(names::RESERVATION_ID));
+        let usage_type = request.pricing.usage_type(snapshot, offering);
         let identity = (
+            usage_type.as_ref().and_then(|usage| usage.zone.clone()),
             offering.pool,
             Arc::as_ptr(fitting),
             offering.capacity_type,
@@ -81,7 +88,7 @@ pub fn list(
             reservation,
             (prepaid > 0).then_some(id),
         );
-        let index = *known.entry(identity).or_insert_with(|| {
+        let ways = known.entry(identity).or_insert_with(|| {
             let company =
                 rules.company(snapshot, &[], fitting.daemon_sets.iter().map(|set| snapshot.daemon_sets[*set].template));
             let size = &fitting.size;
@@ -92,10 +99,15 @@ pub fn list(
                 reported: &BTreeMap::new(),
             };
             let is_exotic = market.instance_type(offering).is_exotic() && reservation.is_none();
-            purchases.push(Purchase {
+            let rates = market.commitments.iter().enumerate();
+            let whole = Purchase {
+                rates: rates
+                    .filter_map(|(at, commitment)| Some((at, commitment.rate(usage_type.as_ref()?)?)))
+                    .collect(),
+                usage_type,
                 offerings: Vec::new(),
                 pool: offering.pool,
-                price: if prepaid > 0 { 0.0 } else { offering.price + request.node_cost },
+                price: 0.0,
                 tier: if prepaid > 0 { 0 } else { tiers[offering.pool] + usize::from(is_exotic) },
                 cell,
                 room: dimensions.room(&free),
@@ -107,10 +119,20 @@ pub fn list(
                     .and_then(|id| market.reservations.get(id).copied())
                     .or((prepaid > 0).then_some(prepaid)),
                 prepaid,
-            });
-            purchases.len() - 1
+            };
+            let steps = if prepaid > 0 {
+                vec![(None, 0.0)]
+            } else {
+                request.pricing.of_offering(snapshot, offering, cpu_grain)
+            };
+            let first = purchases.len();
+            for (mut purchase, (most_cpu, price)) in std::iter::repeat_n(whole, steps.len()).zip(steps) {
+                (purchase.room[0], purchase.price) = (most_cpu.unwrap_or(purchase.room[0]), price);
+                purchases.push(purchase);
+            }
+            first..purchases.len()
         });
-        purchases[index].offerings.push(id);
+        purchases[ways.clone()].iter_mut().for_each(|purchase| purchase.offerings.push(id));
     }
     purchases
 }
@@ -254,15 +276,14 @@ pub fn add_to(
 fn undominated(snapshot: &Snapshot, request: &SolveRequest, purchases: &[Purchase]) -> Vec<Candidate> {
     let first = |purchase: &Purchase| &snapshot.market.offerings[purchase.offerings[0]];
     let spot_supply = |purchase: &Purchase| {
-        let (cap, _) = request.spot_cap.filter(|_| first(purchase).capacity_type == CapacityType::Spot)?;
-        Some(
-            cap * purchase
-                .offerings
-                .iter()
-                .map(|id| &snapshot.market.offerings[*id].zone)
-                .collect::<BTreeSet<_>>()
-                .len() as u32,
-        )
+        let cap = request.spot_cap.as_ref().filter(|_| first(purchase).is_spot())?;
+        let offerings = purchase.offerings.iter().map(|id| &snapshot.market.offerings[*id]);
+        let by_pool: BTreeMap<_, u32> =
+            offerings.map(|offering| (spot_pool(offering), cap.supply(snapshot, offering))).collect();
+        Some(by_pool.values().sum::<u32>())
+    };
+    let weight = |purchase: &Purchase| {
+        request.spot_cap.as_ref().map_or(1, |cap| cap.running.weight(snapshot, first(purchase)).max(1))
     };
     let mut order: Vec<usize> = (0..purchases.len()).collect();
     order.sort_by_cached_key(|index| {
@@ -284,17 +305,20 @@ fn undominated(snapshot: &Snapshot, request: &SolveRequest, purchases: &[Purchas
             let other = &purchases[rival.purchase];
             other.supply.is_none()
                 && other.tier <= purchase.tier
+                && other.is_covered_like(purchase)
                 && other.room.iter().zip(&purchase.room).all(|(more, less)| more >= less)
                 && other.usage.iter().zip(&purchase.usage).all(|(less, more)| less <= more)
                 && purchase.admits.is_subset(&other.admits)
                 && (&other.residents, &other.barred) == (&purchase.residents, &purchase.barred)
         });
-        let enough = request.spot_cap.map_or(1, |(_, nodes)| u64::from(nodes) * 2);
+        let enough =
+            request.spot_cap.as_ref().map_or(1, |cap| u64::from(cap.wanted.div_ceil(weight(purchase))).max(1) * 2);
         let mut supplies = better.scan(0, |sum, rival| {
             *sum += u64::from(rival.bin_type.supply.unwrap_or(u32::MAX));
             Some(*sum)
         });
-        if !supplies.any(|sum| sum >= enough) {
+        let supply = purchase.supply.or(spot_supply(purchase));
+        if supply != Some(0) && !supplies.any(|sum| sum >= enough) {
             let bin_type = BinType {
                 price: purchase.price,
                 cost: purchase.price,
@@ -302,7 +326,7 @@ fn undominated(snapshot: &Snapshot, request: &SolveRequest, purchases: &[Purchas
                 family: families[index],
                 room: purchase.room.clone(),
                 cell: purchase.cell,
-                supply: purchase.supply.or(spot_supply(purchase)),
+                supply,
                 residents: purchase.residents.clone(),
                 ..BinType::default()
             };
@@ -385,6 +409,20 @@ fn with_min_values(snapshot: &Snapshot, purchases: &[Purchase], candidate: Candi
 }
 
 impl Purchase {
+    /// Whether every commitment that could pay for the other leaves no more to pay for this one, and lasts as long.
+    fn is_covered_like(&self, other: &Self) -> bool {
+        let uncovered =
+            |purchase: &Self| purchase.price - purchase.usage_type.as_ref().map_or(0.0, |usage| usage.price);
+        let lasts = |(id, rate): &(usize, f64)| self.rates.iter().any(|(own, less)| own == id && less <= rate);
+        other.rates.is_empty()
+            || (uncovered(self) <= uncovered(other) + COST_TOLERANCE && other.rates.iter().all(lasts))
+    }
+
+    /// Whether every commitment that could pay for the other could pay for this one.
+    pub fn keeps_cover_of(&self, other: &Self) -> bool {
+        other.rates.iter().all(|(id, _)| self.rates.iter().any(|(own, _)| own == id))
+    }
+
     /// Whether every rule between pods sees a node of this purchase as it sees one of the other.
     pub fn stands_in_for(&self, other: &Self) -> bool {
         self.cell == other.cell && self.has_company_of(other)

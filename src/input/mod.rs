@@ -207,6 +207,20 @@ pub fn read_text(path: &std::path::Path) -> Result<String, InputError> {
     read().map_err(|error: std::io::Error| Fault::from(error).in_file(&path.display().to_string()))
 }
 
+/// A file of one YAML document, as JSON.
+pub fn read_document(path: &std::path::Path) -> Result<String, InputError> {
+    let in_file = |fault: Fault| fault.in_file(&path.display().to_string());
+    let mut documents = yaml::to_json(&read_text(path)?, 1).map_err(in_file)?;
+    documents.retain(|document| document.json != "null");
+    match documents.get(1) {
+        Some(second) => Err(in_file(Fault::at(second.line, "a second document begins here, and only one is read"))),
+        None => documents
+            .pop()
+            .map(|only| only.json)
+            .ok_or_else(|| in_file(Fault { line: None, problem: "it is empty".into() })),
+    }
+}
+
 /// The first document of a YAML text.
 pub fn yaml_value(text: &str) -> Option<serde_json::Value> {
     serde_json::from_str(&yaml::to_json(text, 1).ok()?.first()?.json).ok()

@@ -1,126 +1,14 @@
-//! Reads a solution back into pods and nodes, and writes it up as a plan.
+//! Writes a solve's outcome up as a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::launches::{self, Bought};
-use super::repair;
-use super::{Eviction, FORMAT_VERSION, Options, Placement, Plan, Removal, Round, Unschedulable, dollars};
-use crate::api::{Text, names};
+use super::outcome::Outcome;
+use super::{Bill, Eviction, FORMAT_VERSION, Options, Placement, Plan, Removal, Round, Unschedulable, dollars};
+use super::{launches, losses, repair};
+use crate::api::Text;
 use crate::explain::{self, Explainer};
-use crate::formulate::{Formulation, Meaning, NO_PREFERENCES, SolveRequest};
-use crate::problem::Solution;
-use crate::snapshot::{NodeId, Phase, PodId, Reason, Role, Snapshot};
-
-#[derive(Debug, Default)]
-pub struct Outcome {
-    pub bought: Vec<Bought>,
-    pub added: BTreeMap<NodeId, Vec<PodId>>,
-    pub evicted: BTreeSet<PodId>,
-    pub removed: BTreeMap<NodeId, Reason>,
-    /// Pods that need a place and got none.
-    pub left: Vec<PodId>,
-    pub cost: f64,
-    /// The part of `cost` that static pools spend in any case.
-    pub prepaid: f64,
-    pub savings: f64,
-    /// What the removable nodes cost that are kept.
-    pub kept: f64,
-    /// The part of `savings` that `--min-saving` asks for.
-    pub reluctance: f64,
-    pub spot_nodes: u32,
-    /// The part of `cost` that comes of spreading the spot nodes.
-    pub spot_premium: f64,
-}
-
-impl Outcome {
-    pub fn new(
-        snapshot: &Snapshot,
-        options: &Options,
-        request: &SolveRequest,
-        formulation: &Formulation,
-        solution: &Solution,
-    ) -> Self {
-        let mut outcome = Self { removed: request.gone.clone(), ..Self::default() };
-        outcome.removed.extend(request.choices.iter().filter_map(|(node, choices)| Some((*node, choices.removal?))));
-        for bin in &solution.bins {
-            if let Meaning::Existing { node, evicted } = &formulation.meanings[bin.bin_type] {
-                outcome.removed.remove(node);
-                outcome.evicted.extend(evicted);
-                outcome.kept += formulation.problem.bin_types[bin.bin_type].price;
-            }
-        }
-        for (node, why) in &outcome.removed {
-            let node = &snapshot.nodes[*node];
-            outcome.evicted.extend(node.pods.iter().filter(|pod| snapshot.pods[**pod].is_movable()));
-            let price = node.price.map_or(0.0, |price| price + options.node_cost);
-            outcome.savings += price;
-            outcome.reluctance += if why.saves_money() { price * options.min_saving } else { 0.0 };
-        }
-        outcome.distribute(snapshot, formulation, solution);
-        request.nominated.iter().for_each(|(pod, node)| outcome.added.entry(*node).or_default().push(*pod));
-
-        let staying = snapshot.nodes.iter().enumerate().filter(|(id, _)| !outcome.removed.contains_key(id));
-        let zones = staying.filter_map(|(_, node)| node.labels.get(names::ZONE).cloned());
-        let is_settled = solution.has_placeable_left(&formulation.problem);
-        outcome.spot_premium =
-            launches::choose_offerings(snapshot, options, formulation, &mut outcome.bought, zones, is_settled);
-        for node in &outcome.bought {
-            let offering = &snapshot.market.offerings[node.offering];
-            outcome.cost += offering.price + options.node_cost;
-            outcome.prepaid +=
-                if formulation.purchases[node.purchase].prepaid > 0 { offering.price + options.node_cost } else { 0.0 };
-            outcome.spot_nodes += u32::from(offering.is_spot());
-        }
-        outcome
-    }
-
-    fn distribute(&mut self, snapshot: &Snapshot, formulation: &Formulation, solution: &Solution) {
-        let needs_place = |pod: &&PodId| snapshot.pods[**pod].phase == Phase::Pending || self.evicted.contains(pod);
-        let mut queues: Vec<_> = formulation
-            .members
-            .iter()
-            .map(|pods| pods.iter().filter(needs_place).copied().collect::<Vec<_>>().into_iter())
-            .collect();
-        let mut unused: Vec<u32> = formulation.purchases.iter().map(|purchase| purchase.prepaid).collect();
-        let mut bins: Vec<_> = solution.bins.iter().collect();
-        bins.sort();
-        for bin in bins {
-            let mut draw = || {
-                let mut pods = Vec::new();
-                bin.pods.iter().for_each(|(class, count)| pods.extend(queues[*class].by_ref().take(*count as usize)));
-                pods.sort_unstable();
-                pods
-            };
-            match formulation.meanings[bin.bin_type] {
-                Meaning::Existing { .. } if bin.pods.is_empty() => {}
-                Meaning::Existing { node, .. } => _ = self.added.insert(node, draw()),
-                Meaning::New { purchase } => {
-                    let (alternatives, offering) = (
-                        launches::alternatives(formulation, purchase, &bin.pods),
-                        formulation.purchases[purchase].offerings[0],
-                    );
-                    self.bought.extend((0..bin.copies).map(|_| Bought {
-                        purchase,
-                        offering,
-                        pods: draw(),
-                        alternatives: alternatives.clone(),
-                    }));
-                    unused[purchase] = unused[purchase].saturating_sub(bin.copies);
-                }
-            }
-        }
-        for (purchase, count) in unused.into_iter().enumerate().filter(|(_, count)| *count > 0) {
-            let empty = Bought {
-                purchase,
-                offering: formulation.purchases[purchase].offerings[0],
-                pods: Vec::new(),
-                alternatives: [purchase].into(),
-            };
-            self.bought.extend(std::iter::repeat_n(empty, count as usize));
-        }
-        self.left = queues.into_iter().flatten().collect();
-    }
-}
+use crate::formulate::NO_PREFERENCES;
+use crate::snapshot::{NodeId, Phase, PodId, Reason, Role, Snapshot, spare_of};
 
 /// `most_cost` is what the new nodes may cost at their dearest fallbacks.
 pub fn plan(
@@ -142,11 +30,19 @@ pub fn plan(
             snapshot.nodes.iter().filter_map(|node| node.price).map(|price| price + options.node_cost).sum(),
         ),
         prices_as_of: catalog.prices_as_of.clone(),
-        spot_prices_as_of: catalog.spot_prices_as_of.clone().filter(|_| outcome.spot_nodes > 0),
-        node_claims: launches::describe(snapshot, &round.formulation, &outcome.bought, markup),
+        spot_prices_as_of: catalog.spot_prices_as_of.clone().filter(|_| outcome.buys_spot(snapshot)),
+        node_claims: launches::describe(snapshot, options, round, markup),
+        bill: (!options.list_price).then(|| bill(snapshot, options, outcome)),
         warnings: snapshot.warnings.clone(),
         ..Plan::default()
     };
+    if !options.list_price || options.survive.is_some() {
+        let names: Vec<Text> = plan.node_claims.iter().map(|launch| launch.name.clone()).collect();
+        let (resilience, warning) = losses::assess(snapshot, options, round, &names);
+        plan.resilience = Some(resilience);
+        plan.warnings.extend(warning);
+    }
+    launches::sort(&mut plan.node_claims);
     for (id, reason) in &outcome.removed {
         let node = &snapshot.nodes[*id];
         plan.removals.push(Removal {
@@ -172,8 +68,28 @@ pub fn plan(
             .push(Placement { name: snapshot.nodes[node].name.clone(), pods: pods.iter().map(key).collect() });
     }
     account_for_the_rest(snapshot, round, withheld, &mut plan);
-    warn(snapshot, round, &mut plan);
+    warn(snapshot, options, round, &mut plan);
     plan
+}
+
+fn bill(snapshot: &Snapshot, options: &Options, outcome: &Outcome) -> Bill {
+    let (market, catalog) = (&snapshot.market, &snapshot.market.catalog);
+    let spot = catalog.spot_prices_as_of.as_ref().filter(|_| outcome.spot.total > 0);
+    let spot = spot.map(|date| format!(", and spot prices as of {date}")).unwrap_or_default();
+    let commitments = match market.commitments.len() {
+        0 => "No Savings Plan or Reserved Instance is counted".to_owned(),
+        count => format!("Commitments are counted in full, used or not ({count} in force)"),
+    };
+    Bill {
+        before: snapshot.bill(options.node_cost).rounded(),
+        after: outcome.bill(snapshot, options).rounded(),
+        moves: dollars(outcome.moves(snapshot, options)),
+        prices: format!(
+            "Instances are at list prices for {} as of {}{spot}; disks, addresses and CPU credits at those of us-east-1. {commitments}.",
+            catalog.region, catalog.prices_as_of
+        ),
+        ..Bill::default()
+    }
 }
 
 /// A pending DaemonSet pod stands under its node if it fits there once the evictions are done.
@@ -242,7 +158,7 @@ fn account_for_the_rest(snapshot: &Snapshot, round: &Round, withheld: &BTreeMap<
     plan.unschedulable.sort_by(|a, b| a.pod.cmp(&b.pod));
 }
 
-fn warn(snapshot: &Snapshot, round: &Round, plan: &mut Plan) {
+fn warn(snapshot: &Snapshot, options: &Options, round: &Round, plan: &mut Plan) {
     if !snapshot.nodes.is_empty()
         && snapshot.nodes.iter().all(|node| node.pool.is_none())
         && plan.changes_nothing()
@@ -260,14 +176,23 @@ fn warn(snapshot: &Snapshot, round: &Round, plan: &mut Plan) {
         .iter()
         .map(|node| snapshot.market.instance_type(&snapshot.market.offerings[node.offering]));
     let burstable: BTreeSet<Text> = types.filter(|kind| kind.is_burstable()).map(|kind| kind.name.clone()).collect();
-    if !burstable.is_empty() {
+    if !burstable.is_empty() && !options.minds_bill() {
         let names = burstable.into_iter().collect::<Vec<_>>().join(", ");
         plan.warnings.push(format!(
             "the plan rests on burstable types ({names}), which are throttled or billed extra under steady load; \
              exclude instance category t in the NodePool to avoid them"
         ));
     }
+    let offerings = round.outcome.bought.iter().map(|node| &snapshot.market.offerings[node.offering]);
+    if let Some(over) = offerings.into_iter().find(|one| options.minds_bill() && round.outcome.spot.excess(one) > 0) {
+        plan.warnings.push(format!(
+            "{} in {} gets more than --max-spot-share of the spot vCPUs, since the pods and their NodePool leave too few other spot pools",
+            snapshot.market.instance_type(over).name,
+            over.zone
+        ));
+    }
     let placed = round.outcome.bought.iter().map(|node| &node.pods).chain(round.outcome.added.values()).flatten();
+    let placed = placed.filter(|pod| spare_of(&snapshot.pods[**pod].key).is_none());
     let relaxed: BTreeSet<&PodId> =
         placed.filter(|pod| (1..NO_PREFERENCES).contains(&round.request.relaxed[**pod])).collect();
     if let Some(example) = relaxed.first() {

@@ -1,6 +1,6 @@
 //! What lies beyond a step that NodePool budgets keep small.
 
-use super::assemble::Outcome;
+use super::outcome::Outcome;
 use super::{Planner, Round};
 use crate::formulate::{Meaning, SolveRequest};
 use crate::snapshot::{NodeId, Reason};
@@ -16,7 +16,8 @@ impl Planner<'_> {
         })
     }
 
-    fn is_cramped(&self, request: &SolveRequest) -> bool {
+    /// Budgeted, and small enough for its later steps to be played out.
+    pub(super) fn is_cramped(&self, request: &SolveRequest) -> bool {
         request.choices.len() <= MOST_ROLLOUT_NODES && self.is_budgeted(request)
     }
 
@@ -53,10 +54,15 @@ impl Planner<'_> {
         clock: &dyn Clock,
     ) -> Option<(Vec<NodeId>, f64)> {
         let free = (self.is_cramped(request) && !clock.is_up())
-            .then(|| self.round(SolveRequest { allowed_disruptions: Vec::new(), ..request.clone() }, false, clock))
+            .then(|| {
+                self.round(
+                    SolveRequest { allowed_disruptions: Vec::new(), spot_cap: None, ..request.clone() },
+                    false,
+                    clock,
+                )
+            })
             .filter(|free| free.improves_on(first))?;
-        let net = |round: &Round| round.outcome.cost - round.outcome.savings;
         let nodes = free.outcome.removed.keys().filter(|node| !first.outcome.removed.contains_key(node));
-        Some((nodes.copied().collect(), net(first) - net(&free)))
+        Some((nodes.copied().collect(), first.outcome.net - free.outcome.net))
     }
 }

@@ -1,14 +1,56 @@
 //! The second solve, which may remove nodes to save money.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use super::assemble::Outcome;
-use super::{Options, Planner, Round, disruption, preferences};
+use super::outcome::Outcome;
+use super::{Evidence, Options, Planner, Round, disruption, preferences};
 use crate::formulate::{SolveRequest, raw_tier};
+use crate::problem::COST_TOLERANCE;
 use crate::snapshot::{Phase, PodId};
-use crate::solve::{Clock, Settings, followed_up};
+use crate::solve::{Clock, Earlier, Settings, followed_up};
 
 impl Planner<'_> {
+    /// The step that saves, if there is one, with what its new nodes may cost at their dearest fallbacks.
+    pub(super) fn consolidate(
+        &self,
+        first: &Round,
+        request: SolveRequest,
+        evidence: &mut Evidence<'_>,
+        clock: &dyn Clock,
+    ) -> Option<(Round, f64)> {
+        let walks = self.options.minds_bill()
+            && self.is_budgeted(&request)
+            && (!self.is_cramped(&request) || std::env::var_os("XWALK").is_some())
+            && std::env::var_os("XNOWALK").is_none();
+        let reserve = if walks { clock.remaining() * 2 / 3 } else { Duration::ZERO };
+        let request = SolveRequest { is_unhurried: request.is_unhurried && !walks, ..request };
+        let mut step = self.round(request, false, &Earlier { clock, reserve });
+        evidence.review.is_cut_short |= step.solved.is_cut_short;
+        evidence.review.is_proven = step.solved.is_proven;
+        let saves = step.improves_on(first);
+        if saves && step.request.is_unhurried {
+            step = self.without_lost_preferences(step, clock);
+        }
+        self.note_bounds(&step, evidence, clock);
+        if !saves {
+            evidence.review.beyond_budgets = self.beyond_budgets(first, &step.request, clock);
+            return None;
+        }
+        if walks {
+            step = self.towards_the_end(first, step, clock);
+        } else if step.request.is_unhurried {
+            step = self.with_rollout(self.with_follow_up(step, clock), clock);
+        }
+        if let Some(third) = self.retry_left_out(first, &step, clock) {
+            return Some((self.with_resilience(third, clock), 0.0));
+        }
+        let step = self.with_resilience(step, clock);
+        evidence.review.is_spent_on_resilience = !step.improves_on(first);
+        let most_cost = step.outcome.cost + first.charged() - step.charged();
+        step.improves_on(first).then_some((step, most_cost))
+    }
+
     pub(super) fn consolidation_request(&self, first: &Round, review: &disruption::Review<'_>) -> Option<SolveRequest> {
         let snapshot = self.snapshot;
         let mut request = first.request.clone();
@@ -79,7 +121,7 @@ impl Planner<'_> {
         {
             let outcome = Outcome::new(self.snapshot, self.options, &step.request, &step.formulation, &solved.solution);
             // Spreading its spot nodes may cost more than it gains.
-            if solved.score.cost + outcome.spot_premium > step.solved.score.cost + step.outcome.spot_premium {
+            if outcome.net + outcome.reluctance > step.charged() + COST_TOLERANCE {
                 break;
             }
             (step.solved, step.outcome) = (solved, outcome);
@@ -92,8 +134,9 @@ impl Planner<'_> {
         if !first.has_placeable_left() || clock.is_up() {
             return None;
         }
+        let doomed = BTreeSet::new();
         let mut request =
-            SolveRequest { all_or_nothing: false, standing: None, spot_cap: None, ..second.request.clone() };
+            SolveRequest { all_or_nothing: false, standing: None, spot_cap: None, doomed, ..second.request.clone() };
         request.wanting.extend(&first.outcome.left);
         for (node, why) in second.outcome.removed.iter().filter(|(node, _)| !first.request.gone.contains_key(node)) {
             request.gone.insert(*node, *why);

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::assemble::Outcome;
+use super::outcome::Outcome;
 use super::under_way::hindrance;
-use super::{Kept, Options, Round, Strategy};
+use super::{Kept, Options, Round, Strategy, survival};
 use crate::api::{self, CPU, MEMORY};
 use crate::explain;
 use crate::formulate::SolveRequest;
-use crate::snapshot::{AllowedDisruptions, Node, NodeId, PodId, Reason, Snapshot, age, stored};
+use crate::snapshot::{AllowedDisruptions, Node, NodeId, PodId, Reason, Snapshot, Unresolved, age, stored};
 
 /// A node whose pods ask for less than this share of both its cpu and its memory is worth a word if it stays.
 const WASTEFUL: f64 = 0.5;
@@ -85,6 +85,7 @@ pub fn due(
             try_remove(&mut gone, id, Reason::Drifted);
         }
     }
+    survival::remove_concentrated(snapshot, options, &mut gone, |gone, id| try_remove(gone, id, Reason::Concentrated));
     (gone, allowed_disruptions)
 }
 
@@ -99,6 +100,8 @@ pub struct Review<'a> {
     pub is_proven: bool,
     /// The time limit ended some search.
     pub is_cut_short: bool,
+    /// A step was found, but default resilience would take what it saves.
+    pub is_spent_on_resilience: bool,
 }
 
 impl<'a> Review<'a> {
@@ -110,6 +113,7 @@ impl<'a> Review<'a> {
             beyond_budgets: None,
             is_proven: false,
             is_cut_short: false,
+            is_spent_on_resilience: false,
         };
         if options.consolidate && options.seek_savings && options.strategy == Strategy::Optimal {
             let stepping: BTreeSet<_> =
@@ -132,6 +136,8 @@ impl<'a> Review<'a> {
         let (policy, name) = (&pool.object.spec.disruption, &pool.name);
         let reason = if snapshot.is_empty(node) { Reason::Empty } else { Reason::Underutilized };
         snapshot.disruption_halt(node, reason).map_or(Ok(()), Err)?;
+        let unknown = snapshot.buffers.iter().find(|buffer| matches!(buffer.units, Err(Unresolved::Unknown(_))));
+        unknown.map_or(Ok(()), |buffer| Err(format!("it is not known how much room {} wants", buffer.name())))?;
         let quiet = policy.consolidate_after.as_ref().map(api::Period::length);
         let is_young = node.created.is_some_and(|created| age(created, snapshot.now) < self.options.min_node_age);
         let refusals = [
@@ -155,6 +161,10 @@ impl<'a> Review<'a> {
 
     pub fn has_candidates(&self) -> bool {
         self.verdicts.values().any(Result::is_ok)
+    }
+
+    pub fn may_remove(&self, node: NodeId) -> bool {
+        self.verdicts.get(&node).is_some_and(Result::is_ok)
     }
 
     /// Those that may go, given what goes already and what that leaves of the budgets.
@@ -181,7 +191,11 @@ impl<'a> Review<'a> {
     }
 
     fn fruitless_search(&self) -> &'static str {
-        if self.is_proven {
+        if self.is_spent_on_resilience {
+            "a cheaper home for its pods would save --min-saving only at the cost of resilience"
+        } else if self.is_proven && self.options.minds_bill() {
+            "no cheaper home for its pods lowers the bill by --min-saving and --move-cost"
+        } else if self.is_proven {
             "no cheaper home for its pods saves --min-saving"
         } else if self.is_cut_short {
             "the time limit ended the search for a cheaper home for its pods"

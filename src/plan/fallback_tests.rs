@@ -25,12 +25,13 @@ fn has_warning(plan: &Plan, start: &str) -> bool {
 #[test]
 fn a_bound_above_the_cost_is_replaced_by_a_weaker_one_and_the_plan_says_so() {
     let (snapshot, options) =
-        (snapshot(&[pool("default", M6A, "", ""), deployment("web", 3, "1", "")]), Options::default());
-    let (planner, review) = (Planner::new(&snapshot, &options), disruption::Review::new(&snapshot, &options));
+        (snapshot(&[pool("default", M6A, "", ""), deployment("web", 3, "1", "")]), at_list_price());
+    let planner = Planner::new(&snapshot, &options);
     let with_excess = |excess: f64| {
         let round = planner.provision_or_stop(&Unhurried);
         let bound = Some(round.outcome.cost + excess);
-        planner.finish(round, &review, bound, None, None).ok().unwrap().plan
+        let evidence = Evidence { review: Review::new(&snapshot, &options), bound, list_bound: None, greedy: None };
+        planner.finish(round, &evidence, None).ok().unwrap().plan
     };
     let (rounded, wrong) = (with_excess(1e-8), with_excess(0.001));
     assert_eq!(

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::disruption::Review;
 use super::{Options, Plan, Planner, Strategy, assemble, first_request};
+use crate::catalog::CapacityType;
 use crate::snapshot::{NodeId, Reason, Snapshot};
 use crate::solve::Unhurried;
 
@@ -38,7 +39,11 @@ pub fn karpenter_step(snapshot: &Snapshot, options: &Options) -> Option<Plan> {
         request.wanting = nodes.iter().flat_map(|(node, _)| movable(*node)).collect();
         let round = planner.round(request, false, &Unhurried);
         let outcome = &round.outcome;
+        // Unless a feature gate is set, it does not replace spot with spot.
+        let is_spot_to_spot = nodes.iter().all(|(node, _)| snapshot.nodes[*node].billed_as == CapacityType::Spot)
+            && outcome.bought.iter().any(|node| snapshot.market.offerings[node.offering].is_spot());
         let works = !nodes.is_empty()
+            && !is_spot_to_spot
             && outcome.left.is_empty()
             && outcome.bought.len() <= 1
             && outcome.cost < outcome.savings - 1e-9;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::assemble::Outcome;
+use super::outcome::Outcome;
 use crate::api::{Taint, Text, names};
 use crate::formulate::{NO_PREFERENCES, SolveRequest, active_preferences};
 use crate::snapshot::{Labelled, NodeId, Phase, PodId, PodTerm, Preference, Reason, Snapshot};

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 use crate::api::Text;
-use crate::snapshot::Offering;
+use crate::snapshot::{Offering, Phase};
 use crate::testing::*;
 
 const CLUSTERS: u64 = 60;
@@ -106,6 +106,7 @@ fn launch(snapshot: &Snapshot, offering: &Offering, pod: &Text) -> Launch {
         requests: Default::default(),
         daemon_sets: offering.fitting.daemon_sets.iter().map(|set| snapshot.daemon_sets[*set].key.clone()).collect(),
         fallback_types: Vec::new(),
+        fallback_zones: Default::default(),
         flexible_types: Vec::new(),
         pods: vec![pod.clone()],
     }
@@ -113,7 +114,7 @@ fn launch(snapshot: &Snapshot, offering: &Offering, pod: &Text) -> Launch {
 
 #[test]
 fn the_optimum_equals_brute_force_and_neither_the_bound_nor_greedy_passes_it() {
-    let options = Options { gap: 0.0, ..Options::default() };
+    let options = Options { gap: 0.0, ..at_list_price() };
     for seed in 0..CLUSTERS {
         let documents = random_cluster(&mut ChaCha8Rng::seed_from_u64(seed));
         let (snapshot, context) = (snapshot(&documents), format!("seed {seed}:\n{}", documents.join("\n---\n")));

@@ -60,8 +60,9 @@ fn under_a_limit_only_the_least_important_pods_are_left_out_and_none_that_fits()
 
 #[test]
 fn a_large_fleet_gets_its_whole_budget_of_removals_and_a_tight_bound() {
-    let plan = plan_of(&fleet(720));
-    assert_eq!(plan.removals.len(), 72);
+    let fleet = snapshot(&fleet(720));
+    let plan = plan_with(&fleet, &at_list_price());
+    assert_eq!([plan.removals.len(), plan_with(&fleet, &Options::default()).removals.len()], [72; 2]);
     assert!(plan.removals.iter().all(|removal| removal.instance_type == "m6a.2xlarge") && plan.node_claims.is_empty());
     assert!(plan.gap.unwrap() < 1e-6, "{:?}", plan.gap);
 }
@@ -235,7 +236,7 @@ fn small_batches_that_are_spread_over_zones_are_proven_within_one_percent() {
     for input in [include_str!("../../bench-data/example.yaml"), include_str!("../../bench-data/inputs/web-100.yaml")] {
         let (catalog, assumptions) = (crate::catalog::Catalog::built_in(), Assumptions::at(NOW.parse().unwrap()));
         let snapshot = Snapshot::new(&objects(&[input.into()]), catalog.into(), &assumptions).unwrap();
-        let gap = plan_with(&snapshot, &Options::default()).gap.unwrap();
+        let gap = plan_with(&snapshot, &at_list_price()).gap.unwrap();
         assert!(gap < 0.01, "{gap}");
     }
 }

@@ -166,7 +166,8 @@ fn nodes_that_only_a_budget_keeps_apart_are_told_so() {
     let fleet = ["a", "b"].map(|name| [node(name, "default", 2, "a"), web(name)]).concat();
     let plan = plan_of(&[vec![pool("default", "m6a.large, c6a.xlarge", "", "")], fleet].concat());
     assert_eq!((removed(&plan), plan.kept.len()), (vec![], 2));
-    assert!(plan.kept[0].message.contains("one of 2 whose replacement would save $0.0198"), "{:?}", plan.kept);
+    // $0.0198 of instances and a disk of $0.0022, less two moves.
+    assert!(plan.kept[0].message.contains("one of 2 whose replacement would save $0.0200"), "{:?}", plan.kept);
 }
 
 fn fleet_cost(cluster: &Objects) -> f64 {

@@ -253,8 +253,11 @@ fn a_small_saving_is_taken_only_if_min_saving_allows() {
         node("a", "default", 2, "a"),
         pod("web", "web", "a", "1", ""),
     ]);
-    let removals = |min_saving| plan_with(&cluster, &Options { min_saving, ..Options::default() }).removals.len();
-    assert_eq!([0.11, 0.12].map(removals), [1, 0]);
+    let asking = |options| move |min_saving| Options { min_saving, ..options };
+    let count = |options| plan_with(&cluster, &options).removals.len();
+    assert_eq!([0.11, 0.12].map(asking(at_list_price())).map(count), [1, 0]);
+    // The move takes a tenth of the saving, and the disk adds to what is at stake.
+    assert_eq!([0.10, 0.11].map(asking(Options::default())).map(count), [1, 0]);
 }
 
 #[test]

@@ -14,6 +14,7 @@ pub fn hindrance(snapshot: &Snapshot, options: &Options, node: &Node, why: Reaso
         begun.is_some_and(|begun| age(begun, snapshot.now) > options.step_timeout) && !snapshot.is_empty(node);
     let lapses = [
         (why.saves_money() && !options.consolidate, "consolidation is off"),
+        (why == Reason::Concentrated && options.survive.is_none(), "--survive is off"),
         (why == Reason::Empty && !snapshot.is_empty(node), "a pod has arrived on it"),
         (
             why == Reason::Drifted && node.disruption_reason.is_none() && !snapshot.is_empty(node),
@@ -69,7 +70,11 @@ impl Planner<'_> {
         let saving: BTreeSet<NodeId> = in_step().filter(|(_, why)| why.saves_money()).map(|(node, _)| *node).collect();
         if !saving.is_empty() && !going.outcome.bought.is_empty() {
             let stopped = self.provision(saving, clock);
-            let net = |round: &Round| round.outcome.cost - round.outcome.savings;
+            // A step that has begun is finished for any saving at all, so its moves are not held against it again.
+            let net = |round: &Round| {
+                round.outcome.net
+                    - if self.options.minds_bill() { round.outcome.moves(snapshot, self.options) } else { 0.0 }
+            };
             if stopped.outcome.left.len() <= going.outcome.left.len()
                 && net(&stopped) - self.needless_replacements(&stopped) <= net(&going) + COST_TOLERANCE
             {
@@ -89,7 +94,7 @@ impl Planner<'_> {
         let afresh = Planner { keeps_nominations: false, ..self.clone() }.provision(BTreeSet::new(), clock);
         let is_better = afresh.outcome.removed == nominated.outcome.removed
             && afresh.outcome.left.len() <= nominated.outcome.left.len()
-            && afresh.outcome.cost < nominated.outcome.cost - COST_TOLERANCE;
+            && afresh.outcome.net < nominated.outcome.net - COST_TOLERANCE;
         if is_better { afresh } else { nominated }
     }
 
@@ -100,6 +105,6 @@ impl Planner<'_> {
             snapshot.pods.iter().filter(|pod| pod.is_movable()).filter_map(|pod| pod.nominated).collect();
         let needless = bought.into_iter().filter(|node| !round.outcome.added.contains_key(node));
         let empty = needless.map(|node| &snapshot.nodes[node]).filter(|node| snapshot.is_empty(node));
-        empty.filter_map(|node| node.price).map(|price| price + self.options.node_cost).sum()
+        empty.map(|node| round.request.pricing.of_node(snapshot, node, &node.pods)).sum()
     }
 }

@@ -1,6 +1,6 @@
 //! What it costs that pods go to the heaviest NodePool that takes them, and not to the cheapest.
 
-use super::{Options, Planned, Planner, Round, Strategy, assemble, dollars};
+use super::{Options, Planned, Planner, Strategy, assemble, dollars};
 use crate::formulate::SolveRequest;
 use crate::snapshot::Pool;
 use crate::solve::Clock;
@@ -22,9 +22,8 @@ impl Planner<'_> {
         let request = SolveRequest { ignores_weights: true, spot_cap: None, ..round.request.clone() };
         let free = Planner { options: &options, ..self.clone() }.round(request, false, clock);
         let other = assemble::plan(snapshot, &options, &free, &self.withheld, None);
-        let saving = dollars(plan.net_cost() - other.net_cost());
-        let missing = |round: &Round| (round.solved.score.unplaced_daemons, round.solved.score.left.clone());
-        let is_notable = saving > self.options.gap * plan.hourly_cost && missing(&free) <= missing(round);
+        let saving = dollars(plan.objective() - round.outcome.resilience_premium - other.objective());
+        let is_notable = saving > self.options.gap * plan.hourly_cost && free.places_as_many_as(round);
         if is_notable && (self.verifier)(snapshot, &options, &other).is_empty() {
             plan.hourly_cost_of_weights = Some(saving);
             plan.warnings.push(format!(

@@ -2,6 +2,7 @@
 //!
 //! Nothing here or in the solver knows of Kubernetes. `models/README.md` gives the mathematics.
 
+mod commitments;
 mod ledger;
 mod load;
 mod residual;
@@ -10,6 +11,7 @@ mod symmetry;
 
 use std::sync::Arc;
 
+pub use commitments::{Commitments, Usage, UsageId};
 use fixedbitset::FixedBitSet;
 pub use ledger::Ledger;
 pub use load::{Load, Piece, Role};
@@ -31,6 +33,7 @@ pub struct Problem {
     pub node_rules: Vec<NodeRule>,
     pub domain_rules: Vec<DomainRule>,
     pub rows: Vec<Row>,
+    pub commitments: Commitments,
     /// A cost below this counts as this, so that the goals after cost decide.
     pub cost_floor: f64,
 }
@@ -51,10 +54,13 @@ pub struct Class {
 /// A node that can be bought, or one way to keep a node that exists.
 #[derive(Clone, Debug, Default)]
 pub struct BinType {
-    /// Dollars an hour. Nothing for a node that stays in any case.
+    /// Dollars an hour. For an existing node it is what keeping it so costs beyond its removal, which may be less than
+    /// nothing. If it stays in any case, it is what that costs beyond leaving it alone.
     pub price: f64,
     /// What the search charges: less than the price for a node that a small saving should not disturb.
     pub cost: f64,
+    /// What commitments take it for, if any could cover it.
+    pub usage: Option<UsageId>,
     /// Spending in a higher tier is avoided at any cost in the lower ones.
     pub tier: usize,
     /// Greedy packing tries families in this order, and keeps each node within one.
@@ -239,6 +245,18 @@ impl Problem {
         bin_types.copied().map(Some).chain(node.removable.then_some(None)).collect()
     }
 
+    /// It is added to every solution's price and cost, so that none is negative.
+    pub fn base(&self) -> f64 {
+        let least = |node: &ExistingNode| node.bin_types.iter().map(|id| self.bin_types[*id].cost).fold(0.0, f64::min);
+        0.0 - self.existing_nodes.iter().map(least).sum::<f64>()
+    }
+
+    /// Of leaving all as it is, with no floor under its cost.
+    pub fn idle_score(&self) -> Score {
+        let score = Solution::idle(&self.untouched()).measure(self).unwrap_or_default();
+        Score { cost: score.cost - score.saving, saving: 0.0, ..score }
+    }
+
     /// Each existing node as it is.
     pub fn untouched(&self) -> Vec<BinTypeId> {
         self.existing_nodes.iter().map(|node| node.bin_types[0]).collect()
@@ -263,6 +281,10 @@ pub fn union(a: &[ClassId], b: &[ClassId]) -> Vec<ClassId> {
     all.sort_unstable();
     all.dedup();
     all
+}
+
+pub fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// Sorted, with the counts of equal keys added up.

@@ -36,6 +36,8 @@ pub struct Score {
     pub nodes: u32,
     /// What is really paid, which bounds are about.
     pub price: f64,
+    /// The part of the price and the cost that marginal prices do not show.
+    pub shortfall: f64,
 }
 
 impl Score {
@@ -57,8 +59,24 @@ impl Score {
         order.then(self.nodes.cmp(&other.nodes)).is_lt()
     }
 
-    pub fn floored(self, floor: f64) -> Self {
-        Self { cost: self.cost.max(floor), saving: (floor - self.cost).max(0.0), ..self }
+    /// Before any node is counted, and with every pod left out.
+    pub fn opening(problem: &Problem) -> Self {
+        let (base, mut left) = (problem.base(), vec![0; problem.ranks()]);
+        problem.classes.iter().for_each(|class| left[class.rank] += class.count);
+        Self { left, spending: vec![0.0; problem.tiers()], cost: base, price: base, ..Self::default() }
+    }
+
+    /// Once all nodes are counted. `usages` has their numbers.
+    pub fn closed(self, problem: &Problem, usages: &[f64]) -> Self {
+        let (shortfall, floor) = (problem.commitments.shortfall(usages), problem.cost_floor);
+        let cost = self.cost + shortfall;
+        Self {
+            cost: cost.max(floor),
+            saving: (floor - cost).max(0.0),
+            price: self.price + shortfall,
+            shortfall,
+            ..self
+        }
     }
 }
 
@@ -124,22 +142,23 @@ impl Solution {
 
     /// The score that it would have if it were feasible.
     pub fn measure(&self, problem: &Problem) -> Option<Score> {
-        let mut score =
-            Score { left: vec![0; problem.ranks()], spending: vec![0.0; problem.tiers()], ..Score::default() };
+        let (mut score, mut usages) = (Score::opening(problem), problem.commitments.start());
+        score.left.fill(0);
         for (class, left) in problem.classes.iter().zip(self.left(problem)?) {
             score.left[class.rank] += left;
         }
         for bin in &self.bins {
             let (bin_type, copies) = (&problem.bin_types[bin.bin_type], f64::from(bin.copies));
             score.unplaced_daemons += bin_type.unplaced_daemons;
-            score.spending[bin_type.tier] += bin_type.price * copies;
+            score.spending[bin_type.tier] += problem.spending(bin_type) * copies;
+            bin_type.usage.into_iter().for_each(|usage| usages[usage] += copies);
             score.cost += bin_type.cost * copies;
             score.price += bin_type.price * copies;
             score.nodes += bin.copies;
             let moved = bin.pods.iter().filter(|(class, _)| problem.classes[*class].rank == 0);
             score.evictions += moved.map(|(_, count)| count * bin.copies).sum::<u32>();
         }
-        Some(score.floored(problem.cost_floor))
+        Some(score.closed(problem, &usages))
     }
 
     fn keeps_counts(&self, problem: &Problem) -> bool {

@@ -14,7 +14,7 @@ impl Problem {
         let terms = self.terms();
         let traits = |id: BinTypeId| {
             let own = &self.bin_types[id];
-            (own.price, own.cost, own.tier, &own.room, &own.residents, own.bound_only, &terms[id])
+            (own.price, own.cost, own.usage, own.tier, &own.room, &own.residents, own.bound_only, &terms[id])
         };
         let are_alike = |(&one, &other): (&BinTypeId, &BinTypeId)| {
             traits(one) == traits(other)

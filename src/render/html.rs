@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::table::{by_message, costs, headline, verdict};
+use super::summary::{Line, bill_parts, costs, headline, resilience, spare_room, verdict};
+use super::table::by_message;
 use super::usage::{RESOURCES, Split};
 use super::{NodeUsage, counted, end_state, money, percent, price, thousands};
 use crate::api::show;
@@ -56,8 +57,17 @@ pub fn report(snapshot: &Snapshot, plan: &Plan) -> String {
     let mut body = vec![
         element("h1", "", [text("dovetail plan")]),
         element("p", "", [text(&format!("{} {}", headline(plan), verdict(plan)))]),
-        section("cost", "Cost", [cost(plan)]),
+        section("cost", "Cost", [cost(plan)].into_iter().chain(plan.bill.as_ref().map(|_| bill(plan)))),
     ];
+    let points: Vec<String> =
+        plan.resilience.iter().flat_map(resilience).chain(plan.spare_room.iter().map(spare_room)).collect();
+    if !points.is_empty() {
+        body.push(section(
+            "resilience",
+            "Resilience",
+            [element("ul", "", points.iter().map(|point| element("li", "", [text(point)])))],
+        ));
+    }
     if !plan.unschedulable.is_empty() {
         body.push(section(
             "left-out",
@@ -130,15 +140,26 @@ fn money_rows(heading: &str, lines: &[(&str, f64, &str)]) -> Html {
 }
 
 fn cost(plan: &Plan) -> Html {
-    let shown =
-        costs(plan).into_iter().filter(|(label, cost)| *label == "After" || (*label != "Change" && *cost > 0.0));
-    let mut lines: Vec<_> = shown
-        .map(|(label, cost)| if label == "After" { ("This plan", cost, "pods") } else { (label, cost, "reserved") })
-        .collect();
-    lines.extend(
-        plan.lower_bound.map(|bound| ("No plan can cost less than", plan.current_hourly_cost + bound, "daemons")),
-    );
-    money_rows("", &lines)
+    let shown = costs(plan).into_iter().filter_map(|(line, cost)| match line {
+        Line::After => Some(("This plan", cost, "pods")),
+        Line::Change => None,
+        Line::Before | Line::Greedy => (cost > 0.0).then_some((line.label(), cost, "reserved")),
+    });
+    let least = match &plan.bill {
+        Some(bill) => bill.lower_bound.filter(|_| bill.moves == 0.0),
+        None => plan.lower_bound.map(|bound| plan.current_hourly_cost + bound),
+    };
+    money_rows(
+        "",
+        &shown.chain(least.map(|least| ("No plan can cost less than", least, "daemons"))).collect::<Vec<_>>(),
+    )
+}
+
+fn bill(plan: &Plan) -> Html {
+    let rows = bill_parts(plan)
+        .into_iter()
+        .map(|(name, [before, after])| vec![text(name), text(&price(before)), text(&price(after))]);
+    grid(&[("The bill, an hour", ""), ("Before", "number"), ("After", "number")], rows)
 }
 
 fn left_out(plan: &Plan) -> Html {

@@ -1,6 +1,7 @@
 //! Plans for people: a table for the terminal, and a page to pass on.
 
 mod html;
+mod summary;
 mod table;
 mod usage;
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::summary::{Line, bill_parts, costs, headline, resilience, spare_room, verdict};
 use super::{NodeUsage, columns, counted, end_state, money, percent, price, printable, thousands};
 use crate::api::Text;
-use crate::format::{HOURS_A_MONTH, Launch, Plan, Status, Strategy, Unschedulable};
+use crate::format::{HOURS_A_MONTH, Launch, Plan, Unschedulable};
 use crate::snapshot::Snapshot;
 
 /// The most rows that one section shows.
@@ -57,7 +58,9 @@ pub fn table(snapshot: &Snapshot, plan: &Plan, terminal: Terminal) -> String {
                 "nodes",
             ),
         ),
+        ("Keep free", sentences(plan.spare_room.iter().map(spare_room), terminal)),
         ("Leave out", left_out(plan, terminal)),
+        ("Resilience", sentences(plan.resilience.iter().flat_map(resilience), terminal)),
     ];
     let mut text: String = sections
         .iter()
@@ -66,6 +69,10 @@ pub fn table(snapshot: &Snapshot, plan: &Plan, terminal: Terminal) -> String {
         .collect();
     text += &summary(plan, terminal);
     terminal.paint(&text)
+}
+
+fn sentences(all: impl Iterator<Item = String>, terminal: Terminal) -> String {
+    limited(all.map(|sentence| terminal.wrap(&sentence, "    ", "      ")).collect(), "lines")
 }
 
 fn limited(mut lines: Vec<String>, noun: &str) -> String {
@@ -103,17 +110,18 @@ fn additions(snapshot: &Snapshot, plan: &Plan, terminal: Terminal) -> String {
         ["    NODES", "TYPE", "POOL", "CAPACITY", "ZONES", "PODS", "CPU", "MEM", "$/HOUR"].map(String::from).to_vec(),
     ];
     for group in groups {
-        let mut zones: Vec<&str> =
-            group.iter().map(|(launch, _)| launch.zone.strip_prefix(region).unwrap_or(&launch.zone)).collect();
-        zones.sort_unstable();
-        zones.dedup();
+        let mut zones: BTreeMap<&str, usize> = BTreeMap::new();
+        group.iter().for_each(|(launch, _)| {
+            *zones.entry(launch.zone.strip_prefix(region).unwrap_or(&launch.zone)).or_default() += 1
+        });
+        let zones: Vec<String> = zones.iter().map(|(zone, nodes)| format!("{zone}:{nodes}")).collect();
         let (first, [cpu, memory]) = (group[0].0, NodeUsage::fullness(group.iter().map(|(_, usage)| *usage)));
         rows.push(vec![
             format!("  + {:>5}", thousands(group.len())),
             first.instance_type.to_string(),
-            shortened(&first.node_pool, terminal.width.saturating_sub(72).max(8)),
+            shortened(&first.node_pool, terminal.width.saturating_sub(80).max(8)),
             first.capacity_type.to_string(),
-            zones.join(","),
+            zones.join(" "),
             thousands(group.iter().map(|(launch, _)| launch.pods.len()).sum::<usize>()),
             percent(cpu, 0),
             percent(memory, 0),
@@ -183,64 +191,27 @@ fn left_out(plan: &Plan, terminal: Terminal) -> String {
     limited(entries.collect(), "reasons")
 }
 
-/// The lines of the cost: a label, and dollars an hour.
-pub fn costs(plan: &Plan) -> Vec<(&'static str, f64)> {
-    let before = plan.current_hourly_cost;
-    let mut lines = vec![("Before", before), ("After", before + plan.net_cost())];
-    lines.extend((before > 0.0).then_some(("Change", plan.net_cost())));
-    lines.extend(
-        plan.greedy_hourly_cost
-            .filter(|cost| *cost > 0.0 && plan.strategy == Strategy::Optimal)
-            .map(|cost| ("With greedy packing", before + cost - plan.greedy_hourly_savings)),
-    );
-    lines
-}
-
-/// How good the plan is, and how old its prices are.
-pub fn verdict(plan: &Plan) -> String {
-    let after = plan.current_hourly_cost + plan.net_cost();
-    let greedy = costs(plan).last().filter(|(label, _)| label.starts_with("With")).map(|(_, cost)| 1.0 - after / cost);
-    let saving = greedy
-        .filter(|saving| *saving >= 0.0005)
-        .map_or(String::new(), |saving| format!("{} cheaper than greedy. ", percent(saving, 1)));
-    let proof = match (plan.status, plan.gap) {
-        (Status::Optimal, _) => "Proven optimal".into(),
-        (_, Some(gap)) => format!("Proven within {} of the optimum", percent((gap * 1e4).ceil() / 1e4, 2)),
-        (_, None) => "Packed greedily, with no bound".into(),
-    };
-    let spot = plan.spot_prices_as_of.as_ref().map_or(String::new(), |date| format!(", spot prices as of {date}"));
-    format!("{saving}{proof}. Prices as of {}{spot}.", plan.prices_as_of)
-}
-
-pub fn headline(plan: &Plan) -> String {
-    let placed = plan.placements().count().saturating_sub(plan.evictions.len());
-    let (added, removed, moved, left) =
-        (plan.node_claims.len(), plan.removals.len(), plan.evictions.len(), plan.unschedulable.len());
-    if placed + added + removed + moved + left == 0 {
-        return "No changes: no pod needs a place, and no node is to go.".into();
-    }
-    let [removed, moved, left] = [removed, moved, left].map(thousands);
-    format!(
-        "{} to add, {removed} to remove. {} to place, {moved} to move, {left} left out.",
-        counted(added, "node"),
-        counted(placed, "pod")
-    )
-}
-
 fn summary(plan: &Plan, terminal: Terminal) -> String {
-    if plan.node_claims.is_empty() && plan.current_hourly_cost == 0.0 {
+    let (costs, parts) = (costs(plan), bill_parts(plan));
+    if plan.node_claims.is_empty() && costs.iter().all(|(_, cost)| *cost == 0.0) {
         return terminal.wrap(&headline(plan), "Plan: ", "      ");
     }
-    let mut rows = vec![["", "AN HOUR", "A MONTH"].map(String::from).to_vec()];
-    rows.extend(
-        costs(plan)
-            .into_iter()
-            .map(|(label, cost)| vec![format!("    {label}"), price(cost), money(cost * HOURS_A_MONTH, 2)]),
-    );
+    let headings = [""].into_iter().chain(parts.iter().map(|(name, _)| *name)).chain(["an hour", "a month"]);
+    let mut rows = vec![headings.map(str::to_uppercase).collect::<Vec<_>>()];
+    for (line, cost) in costs {
+        let shares = parts.iter().map(|(_, [before, after])| match line {
+            Line::Before => price(*before),
+            Line::After => price(*after),
+            Line::Change => price(after - before),
+            Line::Greedy => String::new(),
+        });
+        let totals = [price(cost), money(cost * HOURS_A_MONTH, 2)];
+        rows.push([format!("    {}", line.label())].into_iter().chain(shares).chain(totals).collect());
+    }
     format!(
         "{}\n{}\n{}",
         terminal.wrap(&headline(plan), "Plan: ", "      "),
-        columns(rows, 1..3),
+        columns(rows, 1..parts.len() + 3),
         terminal.wrap(&verdict(plan), "", "")
     )
 }

@@ -6,13 +6,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
 use super::faults::Flaw;
 use super::setup::CLUSTER;
 use super::{Sim, secs};
 use crate::api::{Labels, Text, names};
 use crate::catalog::CapacityType;
-use crate::control::{Fleet, Instance, InstanceState, LaunchReply, Message, Notice, StateReason, TemplateSpec};
+use crate::control::{
+    Concern, Fleet, Instance, InstanceState, LaunchReply, Launched, Message, Notice, StateReason, TemplateSpec,
+};
 use crate::snapshot::later;
 use crate::snapshot::stored::LaunchOrder;
 
@@ -122,13 +125,24 @@ impl Sim {
         }
         let mut reply = LaunchReply::default();
         if self.faults.refused_pools.contains(&order.tags[names::NODE_POOL]) {
-            reply.file(order, "UnauthorizedOperation", self.faults.denial.unwrap_or("a policy denies it"), None);
+            reply.file(
+                order,
+                "UnauthorizedOperation",
+                self.faults.denial.unwrap_or("a policy denies it"),
+                Concern::default(),
+            );
             return reply;
         }
         reply.is_conclusive = true;
         let is_busy = self.faults.busy_fleets > 0;
         self.faults.busy_fleets -= usize::from(is_busy);
-        for choice in &order.choices {
+        let mut choices: Vec<_> = order.choices.iter().collect();
+        // For spot, EC2 goes by its own spare capacity and not by the order of the request.
+        if order.capacity_type == CapacityType::Spot {
+            choices.shuffle(&mut self.rng);
+        }
+        for choice in choices {
+            let zone = order.zone_of(choice);
             let vcpus: u32 = self
                 .running()
                 .map(|machine| &machine.instance.instance_type)
@@ -141,19 +155,20 @@ impl Sim {
                 (self.faults.forbids_every_type, "UnauthorizedOperation"),
             ];
             if let Some((_, code)) = error.into_iter().find(|(applies, _)| *applies) {
-                reply.file(order, code, "as the account is set up", Some(&choice.instance_type));
+                reply.file(order, code, "as the account is set up", Concern::of(order, choice));
                 continue;
             }
             let user_data = self.ec2.templates.get(&choice.template).expect("the template exists").user_data.clone();
-            if self.faults.sold_out.contains(&choice.instance_type) || self.faults.sold_out.contains(&order.zone) {
-                reply.file(order, "InsufficientInstanceCapacity", "", Some(&choice.instance_type));
+            if self.faults.sold_out.contains(&choice.instance_type) || self.faults.sold_out.contains(zone) {
+                reply.file(order, "InsufficientInstanceCapacity", "", Concern::of(order, choice));
                 continue;
             }
-            let index = self.start_machine(&choice.instance_type, &order.zone, order.tags.clone());
+            let index = self.start_machine(&choice.instance_type, zone, order.tags.clone());
             let machine = &mut self.ec2.machines[index];
             (machine.claim, machine.user_data, machine.capacity_type) =
                 (Some(claim.clone()), user_data, order.capacity_type);
-            reply.instance = Some((machine.instance.id.clone(), choice.instance_type.clone()));
+            let (id, instance_type) = (machine.instance.id.clone(), choice.instance_type.clone());
+            reply.instance = Some(Launched { id, instance_type, zone: zone.clone() });
             break;
         }
         self.ec2.fleets.insert(token.clone(), (order.clone(), reply.clone()));
@@ -169,7 +184,16 @@ impl Sim {
         let (launched, state, state_reason) = (Some(now), InstanceState::Running, StateReason::default());
         let joins_at = later(now, secs(self.rng.random_range(BOOT_SECONDS)));
         self.ec2.machines.push(Machine {
-            instance: Instance { id, instance_type, launched, state, state_reason, tags, profile: Text::default() },
+            instance: Instance {
+                id,
+                instance_type,
+                zone: zone.clone(),
+                launched,
+                state,
+                state_reason,
+                tags,
+                profile: Text::default(),
+            },
             zone: zone.clone(),
             capacity_type: CapacityType::OnDemand,
             claim: None,

@@ -10,7 +10,7 @@ use super::faults::Mishap;
 use super::workloads::is_serving;
 use super::{Sim, secs};
 use crate::api::{self, NodeClaim, Object, Taint, Toleration};
-use crate::control::{Action, Chain, LaunchReply, Outcome, Ref, Report};
+use crate::control::{Action, Chain, Concern, LaunchReply, Outcome, Ref, Report};
 use crate::snapshot::later;
 
 const LATENCY_MILLIS: std::ops::Range<u64> = 5..80;
@@ -72,7 +72,7 @@ impl Sim {
             (Some(Mishap::CrashBefore), _) => Outcome::NotSent,
             (Some(Mishap::Refused), Action::Launch(_, order)) => {
                 let mut reply = LaunchReply::default();
-                reply.file(order, "AuthFailure", "the credentials could not be validated", None);
+                reply.file(order, "AuthFailure", "the credentials could not be validated", Concern::default());
                 Outcome::Answered(reply)
             }
             (Some(Mishap::Refused), Action::Say(_)) => Outcome::Postponed("401".into()),

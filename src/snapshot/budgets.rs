@@ -109,7 +109,7 @@ impl DaemonBudget {
 }
 
 /// The PodDisruptionBudgets that cover each template.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct PodBudgets(FxHashMap<TemplateId, Vec<PodBudget>>);
 
 impl PodBudgets {

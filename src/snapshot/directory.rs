@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::template::{PodQuery, Template, TemplateId};
 use crate::api::{Labels, Objects, Operator, Text};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Directory {
     templates: Vec<Arc<Template>>,
     by_label: FxHashMap<(Text, Text), Vec<TemplateId>>,
@@ -17,20 +17,26 @@ pub struct Directory {
 
 impl Directory {
     pub fn new(templates: Vec<Arc<Template>>, objects: &Objects) -> Self {
-        let mut by_label: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        let mut namespace_labels = BTreeMap::new();
-        for (id, template) in templates.iter().enumerate() {
-            for (key, value) in &template.labels {
-                by_label.entry((key.clone(), value.clone())).or_default().push(id);
-            }
-            namespace_labels.entry(template.namespace.clone()).or_insert_with(|| {
-                let stated = objects.namespaces.get(&template.namespace).map(|namespace| &*namespace.metadata.labels);
-                let mut labels = stated.cloned().unwrap_or_default();
-                labels.insert("kubernetes.io/metadata.name".into(), template.namespace.clone());
-                labels
-            });
+        let mut directory =
+            Self { templates: Vec::new(), by_label: FxHashMap::default(), namespace_labels: BTreeMap::new() };
+        templates.into_iter().for_each(|template| _ = directory.add(template));
+        for (name, labels) in &mut directory.namespace_labels {
+            labels.extend(
+                objects.namespaces.get(name).map(|stated| Labels::clone(&stated.metadata.labels)).unwrap_or_default(),
+            );
+            labels.insert("kubernetes.io/metadata.name".into(), name.clone());
         }
-        Self { templates, by_label, namespace_labels }
+        directory
+    }
+
+    pub fn add(&mut self, template: Arc<Template>) -> TemplateId {
+        let id = self.templates.len();
+        for (key, value) in &template.labels {
+            self.by_label.entry((key.clone(), value.clone())).or_default().push(id);
+        }
+        self.namespace_labels.entry(template.namespace.clone()).or_default();
+        self.templates.push(template);
+        id
     }
 
     pub fn all(&self) -> &[Arc<Template>] {

@@ -25,6 +25,8 @@ pub enum Reason {
     DaemonSetDoesNotFit,
     /// A static pool has more nodes than its `replicas`.
     ScaledDown,
+    /// Under `--survive`: it, or its zone, holds over half of a workload's replicas.
+    Concentrated,
     Drifted,
     Expired,
     Interrupted,

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::bill::Billed;
+use super::commitments::Commitment;
 use super::directory::Directory;
 use super::open_labels::Wanted;
 use super::overlay::Overlays;
@@ -73,6 +75,11 @@ impl Offering {
     pub fn is_spot(&self) -> bool {
         self.capacity_type == CapacityType::Spot
     }
+
+    pub fn billed<'a>(&'a self, pools: &'a [Pool]) -> Billed<'a> {
+        let Self { instance_type, capacity_type, price, .. } = *self;
+        Billed { pool: Some(&pools[self.pool]), instance_type, zone: &self.zone, capacity_type, price }
+    }
 }
 
 impl Fitting {
@@ -81,12 +88,14 @@ impl Fitting {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Market {
     pub catalog: Arc<Catalog>,
     pub offerings: Vec<Offering>,
     /// Free instances by capacity reservation.
     pub reservations: BTreeMap<Text, u32>,
+    /// In the order in which they are applied.
+    pub commitments: Vec<Commitment>,
     pub unavailable: Unavailable,
     /// By pool.
     pub precedents: BTreeMap<Text, Precedents>,
@@ -130,6 +139,7 @@ impl Market {
         Self {
             type_labels: catalog.instance_types.iter().map(|kind| kind.node_labels().into()).collect(),
             offerings: Vec::new(),
+            commitments: Vec::new(),
             reservations: header.map(|header| header.reservations.clone()).unwrap_or_default(),
             unavailable: Unavailable::new(
                 header.map(|header| header.unavailable_offerings.clone()).unwrap_or_default(),

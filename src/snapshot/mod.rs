@@ -1,7 +1,10 @@
 //! A cluster, understood: what its pods need, what its nodes have, and what its pools can launch.
 
+mod bill;
 mod budgets;
+mod buffers;
 mod circuit;
+mod commitments;
 mod directory;
 mod disruption;
 mod drift;
@@ -15,10 +18,12 @@ mod overlay;
 mod pods;
 mod pool;
 mod precedent;
+mod replicas;
 mod requests;
 mod seats;
 mod selector;
 mod sizing;
+mod spare;
 pub mod stored;
 mod successors;
 mod template;
@@ -35,17 +40,22 @@ use jiff::Timestamp;
 
 use crate::api::{Labels, Objects, Resources, Unreadable, names};
 use crate::catalog::Catalog;
+pub use bill::*;
 pub use budgets::*;
+pub use buffers::{Buffer, Unresolved};
 pub use circuit::*;
+pub use commitments::UsageType;
 pub use directory::*;
 pub use disruption::*;
 pub use market::*;
 pub use nodes::*;
 pub use pods::*;
 pub use pool::*;
+pub use replicas::*;
 pub use seats::*;
 pub use selector::*;
 pub use sizing::*;
+pub use spare::*;
 pub use successors::*;
 pub use template::*;
 pub use unavailable::*;
@@ -83,12 +93,14 @@ impl Assumptions {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Snapshot {
     pub now: Timestamp,
     pub templates: Directory,
     /// Sorted by key.
     pub pods: Vec<Pod>,
+    pub workloads: Vec<Workload>,
+    pub buffers: Vec<Buffer>,
     pub daemon_sets: Vec<DaemonSet>,
     /// Sorted by name.
     pub nodes: Vec<Node>,
@@ -119,6 +131,7 @@ impl Snapshot {
         let daemon_sets = reader.daemon_sets(&pods);
         drop_outgrown_daemons(&mut pods, &daemon_sets, &reader.templates.made);
         let mut warnings = reader.warnings;
+        let buffers = buffers::read(objects, &reader.templates, &mut warnings)?;
         let templates = Directory::new(reader.templates.made, objects);
 
         let pools = pool::read(objects, assumptions, &mut warnings)?;
@@ -142,6 +155,8 @@ impl Snapshot {
             allowed_disruptions: budgets::allowed_disruptions(&pools, &nodes, now),
             pod_budgets: PodBudgets::read(objects, &templates, &pods),
             daemon_budgets: Vec::new(),
+            workloads: reader.workloads.counted(&pods),
+            buffers,
             lacks_capacity: header.launches_failing.0 || !header.unavailable_offerings.is_empty(),
             set_aside,
             vanishing: Vanishing::default(),

@@ -36,6 +36,7 @@ pub struct Node {
     pub capacity: Resources,
     pub allocatable: Resources,
     pub price: Option<f64>,
+    pub billed_as: CapacityType,
     pub ebs_slots: Option<i64>,
     pub local_bytes: i64,
     /// By StorageClass: its free bytes, from CSIStorageCapacity, or the number of its free static volumes.
@@ -267,6 +268,7 @@ impl NodeReader<'_> {
                 .into_iter()
                 .find(protects),
             created: metadata().find_map(|metadata| metadata.creation_timestamp),
+            billed_as,
             labels,
             taints,
             allocatable,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
+use super::replicas::{WorkloadId, Workloads};
 use super::template::{Origin, Template, TemplateId, TemplateMaker};
 use super::volumes::{Volume, VolumeNeeds, VolumeReader};
 use super::{NodeId, SnapshotError, stored, workloads};
@@ -32,6 +33,8 @@ pub struct Pod {
     pub node: Option<NodeId>,
     pub ready: bool,
     pub has_controller: bool,
+    /// `None` too once it is ending.
+    pub replica_of: Option<WorkloadId>,
     /// It is a StatefulSet's that is ending, and whose successor comes only afterwards.
     is_restarting: bool,
     /// `do-not-disrupt`, or the annotation that it has to that effect.
@@ -69,6 +72,27 @@ pub struct DaemonSet {
 }
 
 impl Pod {
+    /// A pending pod that has no object.
+    pub fn implied(key: Text, template: TemplateId) -> Self {
+        Self {
+            key,
+            object: None,
+            template,
+            volumes: Vec::new(),
+            role: Role::Workload,
+            phase: Phase::Pending,
+            node_name: Text::default(),
+            node: None,
+            ready: false,
+            has_controller: true,
+            replica_of: None,
+            is_restarting: false,
+            protection: None,
+            refused_by: Vec::new(),
+            nominated: None,
+        }
+    }
+
     /// Whether it must go elsewhere if its node goes.
     pub fn is_movable(&self) -> bool {
         self.role == Role::Workload && self.phase == Phase::Bound
@@ -127,6 +151,7 @@ pub struct PodReader<'a> {
     now: Timestamp,
     volumes: VolumeReader<'a>,
     pub templates: TemplateMaker<'a>,
+    pub workloads: Workloads<'a>,
     pub warnings: Vec<String>,
 }
 
@@ -137,6 +162,7 @@ impl<'a> PodReader<'a> {
             now,
             volumes: VolumeReader::new(objects),
             templates: TemplateMaker::new(objects),
+            workloads: Workloads::default(),
             warnings: Vec::new(),
         }
     }
@@ -225,6 +251,7 @@ impl<'a> PodReader<'a> {
                 node: None,
                 ready: !pod.spec.node_name.is_empty() && api::holds(&pod.status.conditions, "Ready") != Some(false),
                 has_controller: metadata.owner().is_some(),
+                replica_of: self.workloads.of_pod(metadata),
                 is_restarting,
                 protection: protection(metadata, pod.status.start_time, self.now),
                 refused_by: stored::REFUSED_BY.read(metadata).unwrap_or_default(),
@@ -246,7 +273,7 @@ impl<'a> PodReader<'a> {
         if held_back || (is_live && !given_up) { Phase::Waiting } else { Phase::Pending }
     }
 
-    fn imply(&mut self, kind: &str, workload: &Workload, count: usize, pods: &mut Vec<Pod>) {
+    fn imply(&mut self, kind: &'a str, workload: &'a Workload, count: usize, pods: &mut Vec<Pod>) {
         let (Metadata { namespace, name, .. }, source) = (&workload.metadata, &workload.spec.template);
         let generated: &[&str] = match kind {
             "Deployment" => &["pod-template-hash"],
@@ -262,20 +289,12 @@ impl<'a> PodReader<'a> {
         let is_bound = !source.spec.node_name.is_empty();
         let unbound = if source.spec.scheduling_gates.is_empty() { Phase::Pending } else { Phase::Waiting };
         let replica = Pod {
-            key: Text::default(),
-            object: None,
-            template: self.templates.intern(template),
-            volumes: Vec::new(),
-            role: Role::Workload,
             phase: if is_bound { Phase::Bound } else { unbound },
             node_name: source.spec.node_name.clone(),
-            node: None,
             ready: is_bound,
-            has_controller: true,
-            is_restarting: false,
+            replica_of: self.workloads.id(namespace, kind, name),
             protection: protection(&source.metadata, None, self.now),
-            refused_by: Vec::new(),
-            nominated: None,
+            ..Pod::implied(Text::default(), self.templates.intern(template))
         };
         pods.extend((0..count).map(|index| {
             let name = format!("{name}-{index}");

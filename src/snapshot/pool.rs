@@ -14,6 +14,7 @@ use crate::api::{
     self, ClaimBlueprint, Expression, ImageStatus, Kubelet, Metadata, NodeClass, NodeClassSpec, NodePool, Objects,
     Operator, Resources, Taint, Text, names,
 };
+use crate::catalog::PUBLIC_ADDRESS;
 
 pub type PoolId = usize;
 
@@ -38,6 +39,7 @@ pub struct Pool {
     pub foreign: bool,
     /// The input has no NodePool, and this one stands in.
     pub is_assumed: bool,
+    has_public_addresses: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -64,6 +66,11 @@ impl Pool {
 
     pub fn baseline_annotations(&self) -> impl Iterator<Item = Change> {
         self.baseline().into_iter().map(|(annotation, hash)| annotation.set(&hash))
+    }
+
+    /// Dollars an hour for each node.
+    pub fn address_price(&self) -> f64 {
+        if self.has_public_addresses { PUBLIC_ADDRESS } else { 0.0 }
     }
 
     pub fn weight(&self) -> i64 {
@@ -251,7 +258,9 @@ fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> 
         header.failing_pools.contains(&name) || (header.launches_failing.0 && header.failing_pools.is_empty())
     });
     let stated = &blueprint.spec.requirements;
+    let has_public_subnet = header.is_some_and(|header| header.public_classes.contains(&class.metadata.name));
     Pool {
+        has_public_addresses: class.spec.associate_public_ip_address.map_or(has_public_subnet, |flag| flag.0),
         requirements: Selector::of_expressions(stated).and(Selector::of_labels(&blueprint.metadata.labels)),
         min_values: stated
             .iter()

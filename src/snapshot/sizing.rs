@@ -1,9 +1,13 @@
 //! What an EC2NodeClass makes of an instance type: Karpenter's arithmetic for capacity and allocatable.
 
 use crate::api::{
-    BlockDevice, CPU, DISK, GI, Int, Kubelet, Labels, MEMORY, MI, NodeClassSpec, PODS, Precedent, Quantity, Resources,
+    BlockDevice, CPU, DISK, Ebs, GI, Int, Kubelet, Labels, MEMORY, MI, NodeClassSpec, PODS, Precedent, Quantity,
+    Resources,
 };
-use crate::catalog::InstanceType;
+use crate::catalog::{InstanceType, disk_price};
+
+/// GiB, where neither the class nor its family says.
+const USUAL_DISK: i64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -114,6 +118,21 @@ impl Sizer {
         if self.devices.is_empty() { self.family.default_disks().len() } else { self.devices.len() }
     }
 
+    /// Dollars an hour. The image's own disks are there too where no mapping replaces them.
+    pub fn disks_price(&self) -> f64 {
+        let defaults = self.family.default_disks();
+        let unstated = |name: &str| defaults.iter().find(|(own, _)| *own == name).map_or(USUAL_DISK, |(_, gib)| *gib);
+        let mapped = self.devices.iter().map(|device| disk_price(&device.ebs, unstated(&device.device_name)));
+        let is_mapped =
+            |name: &str| self.devices.iter().any(|device| device.device_name == name || device.root_volume.0);
+        let unmapped =
+            defaults.iter().filter(|(name, _)| !is_mapped(name)).map(|(_, gib)| disk_price(&Ebs::default(), *gib));
+        mapped
+            .chain(unmapped)
+            .reduce(|sum, price| sum + price)
+            .unwrap_or_else(|| disk_price(&Ebs::default(), USUAL_DISK))
+    }
+
     /// `added` is what NodeOverlays add.
     pub fn size(&self, kind: &InstanceType, learned_memory: Option<i64>, added: &Resources) -> NodeSize {
         let memory = learned_memory.unwrap_or_else(|| self.estimated_memory(kind));
@@ -176,7 +195,7 @@ impl Sizer {
         let mut candidates = self.devices.iter().filter(|device| device.root_volume.0).chain(mapped);
         candidates
             .find_map(|device| device.ebs.volume_size)
-            .map_or(data.map_or(20, |(_, gib)| *gib) * GI, Quantity::units)
+            .map_or(data.map_or(USUAL_DISK, |(_, gib)| *gib) * GI, Quantity::units)
     }
 
     fn threshold(&self, signal: &str, capacity: i64) -> Option<i64> {

@@ -174,6 +174,14 @@ pub struct LaunchOrder {
 }
 
 impl LaunchOrder {
+    pub fn zone_of<'a>(&'a self, choice: &'a Choice) -> &'a Text {
+        choice.elsewhere.as_ref().map_or(&self.zone, |site| &site.zone)
+    }
+
+    pub fn subnet_of<'a>(&'a self, choice: &'a Choice) -> &'a Text {
+        choice.elsewhere.as_ref().map_or(&self.subnet, |site| &site.subnet)
+    }
+
     pub fn client_token(&self, claim_uid: &Text) -> Text {
         if self.retries == 0 { claim_uid.clone() } else { format!("{claim_uid}-{}", self.retries).into() }
     }
@@ -185,6 +193,15 @@ pub struct Choice {
     pub instance_type: Text,
     pub template: Text,
     pub image: Text,
+    /// For a choice outside the planned zone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub elsewhere: Option<Site>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub zone: Text,
+    pub subnet: Text,
 }
 
 #[cfg(test)]

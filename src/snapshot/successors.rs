@@ -121,7 +121,7 @@ pub enum Stall {
 }
 
 /// What the records of all nodes come to.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Successions {
     /// The pods of each owner that some record names.
     pods: BTreeMap<Text, Vec<PodId>>,

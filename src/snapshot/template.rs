@@ -15,7 +15,7 @@ use crate::api::{
 
 pub type TemplateId = usize;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Template {
     pub namespace: Text,
     /// Only those that some selector asks about.
@@ -327,7 +327,11 @@ fn host_ports(spec: &PodSpec) -> Vec<HostPort> {
 fn asked_labels(objects: &Objects) -> FxHashSet<Text> {
     let workloads =
         [&objects.daemon_sets, &objects.deployments, &objects.stateful_sets, &objects.replica_sets, &objects.jobs];
-    let blueprints = workloads.into_iter().flat_map(BTreeMap::values).map(|workload| &workload.spec.template.spec);
+    let blueprints = workloads.into_iter().flat_map(BTreeMap::values).map(AsRef::as_ref);
+    let of_buffers =
+        objects.header().into_iter().flat_map(|header| header.buffer_sources.values().flat_map(|read| &read.object));
+    let blueprints = blueprints.chain(of_buffers).map(|workload| &workload.spec.template.spec);
+    let blueprints = blueprints.chain(objects.pod_templates.values().map(|named| &named.template.spec));
     let mut selectors: Vec<&LabelSelector> =
         objects.disruption_budgets.values().flat_map(|pdb| &pdb.spec.selector).collect();
     let mut keys = FxHashSet::default();

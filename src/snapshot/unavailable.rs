@@ -31,7 +31,7 @@ pub fn quota_key(class: QuotaClass, vcpus: u32, capacity_type: CapacityType) -> 
     offering_key(&format!("{}>={vcpus}", class.name), ANY, capacity_type.as_str())
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Unavailable {
     keys: BTreeSet<Text>,
     /// The class's name, the fewest vCPUs that are refused, and the capacity type.

@@ -9,7 +9,7 @@ use super::{Labelled, Node, NodeId, Phase, Pod, Role, Snapshot, Spread, Template
 use crate::api::{Text, names};
 
 /// By template: the topology keys and values that vanish.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Vanishing(BTreeMap<TemplateId, Vec<(Text, Text)>>);
 
 impl Vanishing {

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
 
+use super::coverage::Coverage;
 use super::highs::Program;
 use super::packing::{BinType, Packing};
 use super::tuning::TUNING;
 use super::work_budget::WorkBudget;
-use crate::problem::{BinTypeId, NodeTest, Problem, contains};
+use crate::problem::{BinTypeId, Commitments, NodeTest, Problem, contains};
 
 const INFINITY: f64 = f64::INFINITY;
 
@@ -23,6 +24,8 @@ pub struct AggregateLp {
     pub values: Vec<f64>,
     /// For each existing bin type: the share of it that is kept, and what keeping it costs beyond its worth.
     pub keeping: BTreeMap<BinTypeId, (f64, f64)>,
+    /// The marginal price of each commitment, if the LP had them.
+    pub supply_prices: Vec<f64>,
 }
 
 /// Bin types whose room is added up.
@@ -43,6 +46,8 @@ struct Blend {
 struct Relaxation<'a> {
     problem: &'a Problem,
     packing: &'a Packing,
+    /// None, unless their marginal prices are sought.
+    commitments: &'a Commitments,
     /// By rank: how many pods may go without a place.
     may_leave: &'a [u32],
     pools: Vec<Pool>,
@@ -54,6 +59,21 @@ struct Relaxation<'a> {
 
 /// `packing` must be a relaxed one, whose items are the problem's classes or, if no pod is kept, parts of them.
 pub fn solve(problem: &Problem, packing: &Packing, may_leave: &[u32], work: &mut WorkBudget<'_>) -> AggregateLp {
+    solve_with(problem, packing, &Commitments::default(), may_leave, work)
+}
+
+pub fn supply_prices(problem: &Problem, work: &mut WorkBudget<'_>) -> Vec<f64> {
+    let packing = Packing::relaxed_in_full(problem, None, |bin_type| problem.spending(&problem.bin_types[bin_type]));
+    solve_with(problem, &packing, &problem.commitments, &[], work).supply_prices
+}
+
+fn solve_with(
+    problem: &Problem,
+    packing: &Packing,
+    commitments: &Commitments,
+    may_leave: &[u32],
+    work: &mut WorkBudget<'_>,
+) -> AggregateLp {
     let places_all = !problem.has_choices() && may_leave.iter().all(|pods| *pods == 0);
     let has_endless_supply =
         packing.types.iter().any(|bin_type| bin_type.supply == u32::MAX && bin_type.usage.is_empty());
@@ -75,7 +95,7 @@ pub fn solve(problem: &Problem, packing: &Packing, may_leave: &[u32], work: &mut
     let mass = packing.items.iter().map(|item| {
         item.piece.size.iter().zip(&totals).map(|(size, total)| *size as f64 / total).sum::<f64>().max(1e-12)
     });
-    let relaxation = Relaxation { problem, packing, may_leave, pools, reach, mass: mass.collect() };
+    let relaxation = Relaxation { problem, packing, commitments, may_leave, pools, reach, mass: mass.collect() };
     relaxation
         .solve(&totals, work)
         .unwrap_or_else(|| AggregateLp { values: vec![0.0; problem.classes.len()], ..AggregateLp::default() })
@@ -155,6 +175,7 @@ impl Relaxation<'_> {
         let room_rows: Vec<Vec<usize>> =
             self.pools.iter().map(|_| totals.iter().map(|_| lp.add_row(-INFINITY, 0.0)).collect()).collect();
 
+        let coverage = Coverage::new(&mut lp, self.commitments);
         let mut columns = vec![0; packing.types.len()];
         for (pool, rows) in self.pools.iter().zip(&room_rows) {
             for &index in &pool.types {
@@ -164,6 +185,7 @@ impl Relaxation<'_> {
                     bin_type.room.iter().enumerate().map(|(d, room)| (rows[d], -(*room as f64) / pool.scale[d])),
                 );
                 entries.extend(bin_type.usage.iter().map(|(row, each)| (limit_rows[*row], each / limit_scales[*row])));
+                entries.extend(coverage.entry(&self.problem.bin_types[bin_type.bin_type]));
                 for &(class, count) in &self.problem.bin_types[bin_type.bin_type].keeps {
                     *entries.entry(blend_of[class]).or_default() +=
                         self.mass[class] * f64::from(count) / blends[blend_of[class]].mass;
@@ -211,10 +233,11 @@ impl Relaxation<'_> {
                 limits: limit_rows.iter().zip(&limit_scales).map(|(row, scale)| price(*row) / scale).collect(),
                 leaving: leave_rows.iter().map(|row| price(*row)).collect(),
                 room: room_rows.iter().zip(&self.pools).map(of_pool).collect(),
+                commitments: self.commitments.at(&coverage.prices(&optimum.duals)),
             };
             self.complete(&mut prices);
             let found = self.weigh(&prices, |bin_type| optimum.columns[columns[bin_type]]);
-            let is_tight = found.bound >= optimum.objective * (1.0 - TUNING.relaxation.tolerance);
+            let is_tight = found.bound >= optimum.objective - optimum.objective.abs() * TUNING.relaxation.tolerance;
             best = best.filter(|best| best.bound > found.bound).or(Some(found));
             // By pool: the blend that it undercuts most, by what factor, and its row.
             let mut undercut: BTreeMap<usize, (f64, usize)> = BTreeMap::new();
@@ -236,7 +259,13 @@ impl Relaxation<'_> {
                 break;
             }
         }
-        best
+        best.map(|best| AggregateLp { bound: (best.bound + self.problem.base()).max(0.0), ..best })
+    }
+
+    /// A type's cost with what it takes of the limits, and less what commitments spare it.
+    fn charged(&self, bin_type: &BinType, limit_prices: &[f64], commitments: &Commitments) -> f64 {
+        let for_limits: f64 = bin_type.usage.iter().map(|(row, each)| limit_prices[*row] * each).sum();
+        bin_type.cost + for_limits - commitments.discount(&self.problem.bin_types[bin_type.bin_type])
     }
 
     /// Makes the room of each type in endless supply worth exactly what the type is charged: more would make the bound
@@ -251,7 +280,8 @@ impl Relaxation<'_> {
             if worth(room_prices, &bin_type.room) <= 0.0 {
                 room_prices.clone_from(&usual);
             }
-            let factor = charged(bin_type, &prices.limits).max(0.0) / worth(room_prices, &bin_type.room).max(1e-300);
+            let factor = self.charged(bin_type, &prices.limits, &prices.commitments).max(0.0)
+                / worth(room_prices, &bin_type.room).max(1e-300);
             room_prices.iter_mut().for_each(|price| *price = (*price * factor).min(1e200));
         }
     }
@@ -279,6 +309,7 @@ impl Relaxation<'_> {
         let mut bound: f64 = packing.items.iter().zip(&values).map(|(item, value)| value * f64::from(item.count)).sum();
         bound -= packing.limits.iter().zip(&prices.limits).map(|(limit, price)| limit * price).sum::<f64>();
         bound -= self.may_leave.iter().zip(&prices.leaving).map(|(pods, price)| f64::from(*pods) * price).sum::<f64>();
+        bound -= prices.commitments.most_credit(&prices.commitments.start());
         let mut keeping = BTreeMap::new();
         for (pool, room_prices) in self.pools.iter().zip(&prices.room) {
             for &index in pool.types.iter().filter(|index| packing.types[**index].supply < u32::MAX) {
@@ -289,7 +320,8 @@ impl Relaxation<'_> {
                     .map(|(class, count)| values[*class] * f64::from(*count))
                     .sum();
                 let surplus = kept + worth(room_prices, &bin_type.room);
-                bound += (charged(bin_type, &prices.limits) - surplus).min(0.0) * most(bin_type);
+                bound +=
+                    (self.charged(bin_type, &prices.limits, &prices.commitments) - surplus).min(0.0) * most(bin_type);
                 if !bin_type.is_new {
                     keeping.insert(bin_type.bin_type, (share(index), bin_type.cost - surplus));
                 }
@@ -300,7 +332,8 @@ impl Relaxation<'_> {
             let class = item.parts[0].0;
             by_class[class] += value * f64::from(item.count) / f64::from(self.problem.classes[class].count.max(1));
         }
-        AggregateLp { bound: bound.max(0.0), values: by_class, keeping }
+        let supply_prices = prices.commitments.supplies.iter().map(|supply| supply.price).collect();
+        AggregateLp { bound, values: by_class, keeping, supply_prices }
     }
 }
 
@@ -311,11 +344,7 @@ struct Prices {
     leaving: Vec<f64>,
     /// By pool and dimension.
     room: Vec<Vec<f64>>,
-}
-
-/// A type's cost with what it takes of the limits.
-fn charged(bin_type: &BinType, limit_prices: &[f64]) -> f64 {
-    bin_type.cost + bin_type.usage.iter().map(|(row, each)| limit_prices[*row] * each).sum::<f64>()
+    commitments: Commitments,
 }
 
 fn cheapest(offers: impl Iterator<Item = (usize, f64)>) -> impl Iterator<Item = usize> {

@@ -72,6 +72,8 @@ pub struct Model<'a> {
     /// By slot: its full loads with their columns, if it stands for several nodes and those are few.
     loads: Vec<Option<Vec<(Counts, usize)>>>,
     left: Vec<Variable>,
+    /// What a solution costs beyond its bin types: the problem's base, and the shortfall of its commitments.
+    beyond_nodes: Expression,
 }
 
 #[derive(Clone, Copy)]
@@ -101,10 +103,12 @@ impl<'a> Model<'a> {
             placed: Vec::new(),
             loads: Vec::new(),
             left: Vec::new(),
+            beyond_nodes: Expression::default(),
         };
         model.declare(for_bound);
         model.place_every_pod();
         model.count_nodes(for_bound);
+        model.cover_nodes();
         (0..slots.len()).for_each(|slot| model.fit(slot));
         model.loads = (0..slots.len()).map(|slot| model.choose_loads(slot)).collect();
         (0..problem.node_rules.len()).for_each(|rule| model.keep_node_rule(rule));
@@ -187,6 +191,34 @@ impl<'a> Model<'a> {
         // Slots of one bin type are used in order, or the search would try every permutation.
         for (index, _) in self.slots.windows(2).enumerate().filter(|(_, pair)| pair[0].bin_type == pair[1].bin_type) {
             self.constraints.push(constraint!(self.open[index].0 >= self.open[index + 1].0));
+        }
+    }
+
+    fn cover_nodes(&mut self) {
+        let (problem, commitments) = (self.problem, &self.problem.commitments);
+        let constant = problem.base() + commitments.most_credit(&commitments.start());
+        if constant > 0.0 {
+            // An objective cannot have a constant of its own.
+            let one = self.integer("one".into(), 1.0);
+            self.constraints.push(constraint!(one == 1));
+            self.beyond_nodes += constant * one;
+        }
+        let mut covered = vec![Expression::default(); commitments.usages.len()];
+        for (index, supply) in commitments.supplies.iter().enumerate() {
+            let mut taken = Expression::default();
+            for &(usage, rate) in &supply.rates {
+                self.names.push(format!("cover_{usage}_by_{index}"));
+                let nodes = self.variables.add(variable().min(0));
+                covered[usage] += nodes;
+                taken += SCALE * rate * nodes;
+                self.beyond_nodes -= commitments.usages[usage].price * nodes;
+            }
+            self.constraints.push(constraint!(taken <= SCALE * supply.amount));
+        }
+        for (id, (usage, covered)) in commitments.usages.iter().zip(covered).enumerate() {
+            let nodes = self.over_nodes(|bin_type| (problem.bin_types[bin_type].usage == Some(id)).into());
+            self.beyond_nodes += usage.discount * nodes.clone();
+            self.constraints.push(constraint!(SCALE * (covered - nodes) <= SCALE * usage.start));
         }
     }
 
@@ -383,11 +415,11 @@ impl<'a> Model<'a> {
             Goal::Spending(from_worst) => {
                 let tier = self.problem.tiers() - 1 - from_worst;
                 self.over_nodes(
-                    |bin_type| if bin_types[bin_type].tier == tier { bin_types[bin_type].price } else { 0.0 },
+                    |id| if bin_types[id].tier == tier { self.problem.spending(&bin_types[id]) } else { 0.0 },
                 )
             }
-            Goal::Cost => self.over_nodes(|bin_type| bin_types[bin_type].cost),
-            Goal::Price => self.over_nodes(|bin_type| bin_types[bin_type].price),
+            Goal::Cost => self.over_nodes(|bin_type| bin_types[bin_type].cost) + self.beyond_nodes.clone(),
+            Goal::Price => self.over_nodes(|bin_type| bin_types[bin_type].price) + self.beyond_nodes.clone(),
             Goal::Calm => {
                 let moved: Expression =
                     (0..self.slots.len()).map(|slot| self.pods_on(slot, |class| classes[class].rank == 0).0).sum();

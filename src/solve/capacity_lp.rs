@@ -5,10 +5,11 @@
 use std::collections::BTreeMap;
 
 use super::aggregate_lp::AggregateLp;
-use super::highs::Program;
+use super::coverage::Coverage;
+use super::highs::{Optimum, Program};
 use super::tuning::TUNING;
 use super::work_budget::WorkBudget;
-use crate::problem::{BinTypeId, Class, Problem};
+use crate::problem::{BinTypeId, Class, Commitments, Problem};
 
 const INFINITY: f64 = f64::INFINITY;
 
@@ -20,44 +21,24 @@ struct Capacities<'a> {
     shares: Vec<Vec<f64>>,
     /// By dimension: 1, or 0 if nothing asks for it.
     demand: Vec<f64>,
+    /// By row: its largest coefficient.
+    scales: Vec<f64>,
 }
 
 /// Ranks of which some pods `may_leave` are left out of it altogether. It gives no values for classes.
 pub fn solve(problem: &Problem, may_leave: &[u32], work: &mut WorkBudget<'_>) -> AggregateLp {
     let capacities = Capacities::new(problem, may_leave);
-    let mut lp = Program::new();
-    capacities.demand.iter().for_each(|demand| _ = lp.add_row(*demand, INFINITY));
-    let scale_of =
-        |terms: &[(BinTypeId, f64)]| terms.iter().map(|(_, each)| each.abs()).fold(f64::MIN_POSITIVE, f64::max);
-    let scales: Vec<f64> = problem.rows.iter().map(|row| scale_of(&row.terms)).collect();
-    for (row, scale) in problem.rows.iter().zip(&scales) {
-        lp.add_row(-INFINITY, if row.is_conservative { INFINITY } else { row.limit / scale });
-    }
-    let add = |lp: &mut Program, bin_types: &[BinTypeId], most: f64| {
-        let held = |dimension: usize| bin_types.iter().map(|id| capacities.shares[*id][dimension]).fold(0.0, f64::max);
-        let rows =
-            capacities.terms[bin_types[0]].iter().map(|(row, each)| (problem.dimensions + row, each / scales[*row]));
-        let entries = (0..problem.dimensions).map(|dimension| (dimension, held(dimension))).chain(rows);
-        lp.add_column(problem.bin_types[bin_types[0]].price, most, entries)
-    };
-    for node in &problem.existing_nodes {
-        let column = add(&mut lp, &node.bin_types, 1.0);
-        if !node.removable {
-            lp.set_column_bounds(column, 1.0, 1.0);
-        }
-    }
-    for (id, bin_type) in problem.bin_types.iter().enumerate().filter(|(_, bin_type)| bin_type.is_new()) {
-        add(&mut lp, &[id], bin_type.supply.map_or(INFINITY, f64::from));
-    }
-    let dearest = problem.bin_types.iter().map(|bin_type| bin_type.price).fold(0.0, f64::max);
-    let shortage = TUNING.relaxation.ceiling * dearest * problem.pods() as f64;
-    (0..problem.dimensions).for_each(|dimension| _ = lp.add_column(shortage, INFINITY, [(dimension, 1.0)]));
-
-    let optimum = lp.solve(false, work).unwrap_or_default();
+    let (optimum, _) = capacities.solve(&Commitments::default(), work);
     let dual = |row: usize| optimum.duals.get(row).copied().unwrap_or(0.0);
     let room_prices = (0..problem.dimensions).map(|dimension| dual(dimension).max(0.0)).collect();
-    let row_prices = scales.iter().enumerate().map(|(row, scale)| (-dual(problem.dimensions + row)).max(0.0) / scale);
+    let scales = capacities.scales.iter().enumerate();
+    let row_prices = scales.map(|(row, scale)| (-dual(problem.dimensions + row)).max(0.0) / scale);
     capacities.weigh(room_prices, &row_prices.collect::<Vec<_>>(), &optimum.columns)
+}
+
+pub fn supply_prices(problem: &Problem, work: &mut WorkBudget<'_>) -> Vec<f64> {
+    let (optimum, coverage) = Capacities::new(problem, &[]).solve(&problem.commitments, work);
+    coverage.prices(&optimum.duals)
 }
 
 impl<'a> Capacities<'a> {
@@ -87,10 +68,44 @@ impl<'a> Capacities<'a> {
         });
         let mut terms = problem.terms();
         terms.iter_mut().for_each(|terms| terms.retain(|(row, _)| !problem.rows[*row].is_conservative));
-        Self { problem, terms, shares: shares.collect(), demand: totals.iter().map(|total| total.min(1.0)).collect() }
+        let scale_of =
+            |terms: &[(BinTypeId, f64)]| terms.iter().map(|(_, each)| each.abs()).fold(f64::MIN_POSITIVE, f64::max);
+        let scales = problem.rows.iter().map(|row| scale_of(&row.terms)).collect();
+        let demand = totals.iter().map(|total| total.min(1.0)).collect();
+        Self { problem, terms, shares: shares.collect(), demand, scales }
     }
 
-    /// `columns` begin with the share of each existing node that the LP keeps.
+    fn solve(&self, commitments: &Commitments, work: &mut WorkBudget<'_>) -> (Optimum, Coverage) {
+        let (problem, mut lp) = (self.problem, Program::new());
+        self.demand.iter().for_each(|demand| _ = lp.add_row(*demand, INFINITY));
+        for (row, scale) in problem.rows.iter().zip(&self.scales) {
+            lp.add_row(-INFINITY, if row.is_conservative { INFINITY } else { row.limit / scale });
+        }
+        let coverage = Coverage::new(&mut lp, commitments);
+        let add = |lp: &mut Program, bin_types: &[BinTypeId], most: f64| {
+            let held = |dimension: usize| bin_types.iter().map(|id| self.shares[*id][dimension]).fold(0.0, f64::max);
+            let rows =
+                self.terms[bin_types[0]].iter().map(|(row, each)| (problem.dimensions + row, each / self.scales[*row]));
+            let first = &problem.bin_types[bin_types[0]];
+            let entries = (0..problem.dimensions).map(|dimension| (dimension, held(dimension))).chain(rows);
+            lp.add_column(first.price + commitments.discount(first), most, entries.chain(coverage.entry(first)))
+        };
+        for node in &problem.existing_nodes {
+            let column = add(&mut lp, &node.bin_types, 1.0);
+            if !node.removable {
+                lp.set_column_bounds(column, 1.0, 1.0);
+            }
+        }
+        for (id, bin_type) in problem.bin_types.iter().enumerate().filter(|(_, bin_type)| bin_type.is_new()) {
+            add(&mut lp, &[id], bin_type.supply.map_or(INFINITY, f64::from));
+        }
+        let dearest = problem.bin_types.iter().map(|bin_type| bin_type.price).fold(0.0, f64::max);
+        let shortage = TUNING.relaxation.ceiling * dearest * problem.pods() as f64;
+        (0..problem.dimensions).for_each(|dimension| _ = lp.add_column(shortage, INFINITY, [(dimension, 1.0)]));
+        (lp.solve(false, work).unwrap_or_default(), coverage)
+    }
+
+    /// For an LP without commitments, whose `columns` begin with the share of each existing node that the LP keeps.
     fn weigh(&self, mut room_prices: Vec<f64>, row_prices: &[f64], columns: &[f64]) -> AggregateLp {
         let problem = self.problem;
         let worth = |prices: &[f64], amounts: &[f64]| {
@@ -116,6 +131,6 @@ impl<'a> Capacities<'a> {
             bound += if node.removable { least.min(0.0) } else { least };
             keeping.insert(node.bin_types[0], (columns.get(index).copied().unwrap_or(1.0), least));
         }
-        AggregateLp { bound: bound.max(0.0), values: Vec::new(), keeping }
+        AggregateLp { bound: (bound + problem.base()).max(0.0), keeping, ..AggregateLp::default() }
     }
 }

@@ -14,8 +14,13 @@ use super::tuning::TUNING;
 use super::work_budget::WorkBudget;
 use crate::problem::{BinType, BinTypeId, ClassId, DomainTest, NodeTest, Problem, Solution, contains, union};
 
+/// Whether packing cannot take it on whole.
+pub fn is_large(problem: &Problem) -> bool {
+    has_many_nodes(problem) || has_many_pools(problem)
+}
+
 /// Whether packing would take too long over the problem's existing nodes.
-pub fn has_many_nodes(problem: &Problem) -> bool {
+fn has_many_nodes(problem: &Problem) -> bool {
     let existing: usize = problem.existing_nodes.iter().map(|node| node.bin_types.len()).sum();
     existing * problem.classes.len() > TUNING.parts.most_pairs
 }

@@ -5,7 +5,9 @@ use fixedbitset::FixedBitSet;
 use super::domain_bounds::Divider;
 use super::tuning::TUNING;
 use super::work_budget::WorkBudget;
-use crate::problem::{Bin, BinTypeId, ClassId, Load, Piece, Problem, Row, RuleId, Score, Solution, UNLIMITED, summed};
+use crate::problem::{
+    Bin, BinTypeId, ClassId, Load, Piece, Problem, Row, RuleId, Score, Solution, UNLIMITED, gcd, summed,
+};
 
 /// Pods that go to a node together, and where they may go.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -183,7 +185,12 @@ impl Packing {
     /// Every plan that meets the goals ahead of cost as well as `standard` does is a solution of this packing,
     /// once the bin types' `keeps` are counted. `cost_of` prices the bin types.
     pub fn relaxed(problem: &Problem, standard: Option<&Score>, cost_of: impl Fn(BinTypeId) -> f64) -> Self {
-        let demand: Vec<u32> = problem.classes.iter().map(|class| class.count).collect();
+        Self::relaxed_in_full(problem, standard, cost_of).undominated()
+    }
+
+    /// The same with the dominated bin types too, which a commitment may make worth having.
+    pub fn relaxed_in_full(problem: &Problem, standard: Option<&Score>, cost_of: impl Fn(BinTypeId) -> f64) -> Self {
+        let demand = problem.demand(&[]);
         let divider = Divider::new(problem, &[], &demand);
         // Pods that stay, or are left out, need not even out the domains.
         let keeps_none = problem.bin_types.iter().all(|bin_type| bin_type.keeps.is_empty());
@@ -211,11 +218,12 @@ impl Packing {
             add_row(standard.unplaced_daemons.into(), &|bin_type| problem.bin_types[bin_type].unplaced_daemons.into());
             for (tier, spent) in standard.spending.iter().enumerate().skip(1) {
                 add_row(spent + 1e-7, &|bin_type| {
-                    if problem.bin_types[bin_type].tier == tier { problem.bin_types[bin_type].price } else { 0.0 }
+                    let bin_type = &problem.bin_types[bin_type];
+                    if bin_type.tier == tier { problem.spending(bin_type) } else { 0.0 }
                 });
             }
         }
-        Self::new(problem, groups.collect(), &bin_types, &rows).undominated()
+        Self::new(problem, groups.collect(), &bin_types, &rows)
     }
 
     fn new(problem: &Problem, groups: Vec<PodGroup>, bin_types: &[(BinTypeId, f64)], rows: &[Row]) -> Self {
@@ -376,10 +384,6 @@ fn tighten(bin_type: &mut BinType, items: &[Item]) {
         }
     }
     bin_type.binding.extend((0..dimensions).filter(|dimension| is_shared[*dimension] && bin_type.room[*dimension] > 0));
-}
-
-pub fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 fn undominated(types: Vec<BinType>) -> Vec<BinType> {

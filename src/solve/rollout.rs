@@ -155,8 +155,9 @@ impl Fleet {
 
     fn best_step(&self, pace: &Pace<'_>, rng: &mut Rng, work: &mut WorkBudget<'_>) -> Option<Solution> {
         let (problem, all) = (&self.problem, self.problem.untouched());
+        let base = problem.base();
         let cost_of =
-            |bin_types: &[BinTypeId]| bin_types.iter().map(|bin_type| problem.bin_types[*bin_type].cost).sum::<f64>();
+            |bin_types: &[BinTypeId]| base + bin_types.iter().map(|id| problem.bin_types[*id].cost).sum::<f64>();
         let removable = problem.existing_nodes.iter().filter(|node| node.removable).map(|node| node.bin_types[0]);
         let mut removable: Vec<BinTypeId> = removable.filter(|bin_type| !self.young.contains(bin_type)).collect();
         removable.sort_by(|a, b| problem.bin_types[*b].cost.total_cmp(&problem.bin_types[*a].cost));

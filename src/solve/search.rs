@@ -4,14 +4,14 @@ use rand::{RngExt, SeedableRng};
 
 use super::aggregate_lp::{self, AggregateLp};
 use super::assignment::Goal;
-use super::decomposition::{has_many_nodes, has_many_pools};
+use super::decomposition::{has_many_pools, is_large};
 use super::domain_assignment::{self, DomainAssigner, Quotas};
-use super::packing::{Layout, Packing, PodGroup, gcd, tier_factor};
+use super::packing::{Layout, Packing, PodGroup, tier_factor};
 use super::sequential::{Packer, first_values};
 use super::tuning::TUNING;
 use super::work_budget::{Clock, Earlier, WorkBudget};
 use super::{Rng, capacity_lp, greedy, in_parallel};
-use crate::problem::{BinTypeId, COST_TOLERANCE, Problem, Score, Solution};
+use crate::problem::{BinTypeId, COST_TOLERANCE, Problem, Score, Solution, gcd};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -83,7 +83,7 @@ pub struct Search<'a> {
     pub is_proven: bool,
 }
 
-pub fn solve(problem: &Problem, settings: Settings, clock: &dyn Clock) -> Solved {
+pub fn search(problem: &Problem, settings: Settings, clock: &dyn Clock) -> Solved {
     let pools = problem.bin_types.iter().map(|bin_type| bin_type.family as i64 + 1).max();
     let for_pools = pools.filter(|_| has_many_pools(problem)).unwrap_or(0) * TUNING.parts.per_pool;
     let searching = Earlier { clock, reserve: clock.remaining().mul_f64(TUNING.effort.share_for_closing) };
@@ -170,10 +170,25 @@ fn relax(problem: &Problem, is_large: bool, clock: &dyn Clock) -> (f64, Aggregat
     (plain.bound, solve(&weighed))
 }
 
+/// On the price of every solution that leaves out no more pods of each rank, with no search.
+pub fn relaxed_bound(problem: &Problem, may_leave: &[u32], clock: &dyn Clock) -> f64 {
+    let work = &mut WorkBudget::new(clock, i64::MAX);
+    if is_large(problem) {
+        return capacity_lp::solve(problem, may_leave, work).bound;
+    }
+    let standard = Score { left: may_leave.to_vec(), unplaced_daemons: u32::MAX, ..Score::default() };
+    let packing = Packing::relaxed(problem, Some(&standard), |bin_type| problem.bin_types[bin_type].price);
+    aggregate_lp::solve(problem, &packing, may_leave, work).bound
+}
+
 fn grain(problem: &Problem) -> f64 {
+    // A commitment may cover any part of a node.
+    if !problem.commitments.is_empty() || problem.base() > 0.0 {
+        return 0.0;
+    }
     let micros = problem.bin_types.iter().map(|bin_type| bin_type.price * 1e6);
     let whole = micros.map(|price| ((price - price.round()).abs() < 1e-6).then_some(price.round() as i64));
-    whole.into_iter().try_fold(0, |step, price| Some(gcd(step, price?))).map_or(0.0, |step| step as f64 / 1e6)
+    whole.into_iter().try_fold(0, |step, price| Some(gcd(step, price?.abs()))).map_or(0.0, |step| step as f64 / 1e6)
 }
 
 impl<'a> Search<'a> {
@@ -181,7 +196,7 @@ impl<'a> Search<'a> {
     pub fn begin(problem: &'a Problem, settings: Settings, scope: Scope, clock: &'a dyn Clock) -> (Self, Solution) {
         let best = Solution::idle(&problem.untouched());
         let score = best.measure(problem).unwrap_or_default();
-        let is_large = has_many_nodes(problem) || has_many_pools(problem);
+        let is_large = is_large(problem);
         let ((general_bound, guide), greedy) = in_parallel(|| relax(problem, is_large, clock), || greedy(problem));
         let mut search = Self {
             problem,
@@ -274,6 +289,7 @@ impl<'a> Search<'a> {
     /// Keeps the solution if it is feasible and the best so far. Returns its score if it is feasible.
     pub fn offer(&mut self, solution: Solution) -> Option<Score> {
         let score = solution.score(self.problem)?;
+        let (solution, score) = self.retyped(&solution, &score).unwrap_or((solution, score));
         if score.beats(&self.score) {
             let moved = score.left != self.score.left
                 || Goal::ahead_of_cost(self.problem)
@@ -285,6 +301,18 @@ impl<'a> Search<'a> {
             self.report();
         }
         Some(score)
+    }
+
+    /// With less of a shortfall, if losing all of that could make it the best.
+    fn retyped(&mut self, solution: &Solution, score: &Score) -> Option<(Solution, Score)> {
+        let at_best = Score { cost: score.cost - score.shortfall, ..score.clone() };
+        if score.shortfall <= COST_TOLERANCE || !at_best.beats(&self.score) {
+            return None;
+        }
+        let mut inserter = self.inserter(solution);
+        inserter.retype(&inserter.nodes.slots().collect::<Vec<_>>(), &mut WorkBudget::new(self.clock, i64::MAX));
+        let retyped = inserter.nodes.solution();
+        retyped.score(self.problem).filter(|new| new.beats(score)).map(|new| (retyped, new))
     }
 
     fn report(&self) {

@@ -85,6 +85,7 @@ impl Audit<'_> {
                 Reason::Empty => !pods().any(|pod| pod.is_movable()),
                 Reason::Underutilized => policy.consolidation_policy != "WhenEmpty",
                 Reason::DaemonSetDoesNotFit => self.lacks_room_for_daemons(node),
+                Reason::Concentrated => self.is_concentrated(node),
                 Reason::ScaledDown => pool.replicas().is_some(),
                 _ => node.disruption_reason == Some(why),
             };

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Audit;
-use crate::api::{Labels, Resources, Taint, Text, names};
+use crate::api::{CPU, Labels, Resources, Taint, Text, names};
 use crate::catalog::CapacityType;
 use crate::format::Launch;
 use crate::snapshot::{Labelled, NodeId, OfferingLabels, PodId, PoolId, Reason, Role, Snapshot, TemplateId};
@@ -23,6 +23,7 @@ pub struct EndState<'a> {
 pub struct Host<'a> {
     pub name: &'a Text,
     pub node: Option<NodeId>,
+    pub launch: Option<&'a Launch>,
     pub pool: Option<PoolId>,
     pub machine: Rc<Machine<'a>>,
     /// What EC2 may launch in its place.
@@ -39,6 +40,8 @@ pub struct Machine<'a> {
     pub ebs_slots: Option<i64>,
     pub local_bytes: i64,
     pub price: f64,
+    /// What a new node's static pods will request, which its allocatable lacks already.
+    pub static_millicores: i64,
     /// DaemonSet pods to come, for which room must be left.
     pub daemons: Vec<TemplateId>,
 }
@@ -89,20 +92,21 @@ impl<'a> EndState<'a> {
         let mut machines: FxHashMap<_, Result<Rc<Machine<'a>>, String>> = FxHashMap::default();
         for launch in &plan.node_claims {
             let pool = snapshot.pools.iter().position(|pool| pool.name == launch.node_pool);
-            let mut machine = |kind: &'a Text| {
-                let identity = (pool, kind, &launch.zone, launch.capacity_type, Arc::as_ptr(&launch.labels));
+            let mut machine = |(zone, kind): (&'a Text, &'a Text)| {
+                let identity = (pool, kind, zone, launch.capacity_type, Arc::as_ptr(&launch.labels));
                 machines
                     .entry(identity)
-                    .or_insert_with(|| new_machine(snapshot, pool, launch, kind).map(Rc::new))
+                    .or_insert_with(|| new_machine(snapshot, pool, launch, zone, kind).map(Rc::new))
                     .clone()
             };
-            let found = machine(&launch.instance_type)
-                .and_then(|own| Ok((own, launch.fallback_types.iter().map(&mut machine).collect::<Result<_, _>>()?)));
+            let found = machine((&launch.zone, &launch.instance_type))
+                .and_then(|own| Ok((own, launch.fallbacks().map(&mut machine).collect::<Result<_, _>>()?)));
             match found.and_then(|found| described_truly(snapshot, launch, &found.0).map(|()| found)) {
                 Ok((machine, fallbacks)) => {
                     hosts.push(Host {
                         name: &launch.name,
                         node: None,
+                        launch: Some(launch),
                         pool,
                         machine,
                         fallbacks,
@@ -155,12 +159,14 @@ fn old_host<'a>(snapshot: &'a Snapshot, id: NodeId, evicted: &BTreeSet<PodId>, a
         ebs_slots: node.ebs_slots,
         local_bytes: node.local_bytes,
         price: node.price.unwrap_or(0.0),
+        static_millicores: 0,
         daemons,
     };
     let staying = node.pods.iter().copied().filter(|pod| !evicted.contains(pod)).collect();
     Host {
         name: &node.name,
         node: Some(id),
+        launch: None,
         pool: node.pool,
         machine: machine.into(),
         fallbacks: Vec::new(),
@@ -174,9 +180,10 @@ fn new_machine<'a>(
     snapshot: &'a Snapshot,
     pool: Option<PoolId>,
     launch: &Launch,
+    zone: &Text,
     name: &Text,
 ) -> Result<Machine<'a>, String> {
-    let (market, Launch { zone, capacity_type, .. }) = (&snapshot.market, launch);
+    let (market, Launch { capacity_type, .. }) = (&snapshot.market, launch);
     let pool = &snapshot.pools[pool.ok_or("its NodePool does not exist")?];
     let position = market.catalog.position(name).ok_or_else(|| format!("the catalog has no {name}"))?;
     if pool.unusable.is_some() || !pool.reaches(zone) {
@@ -209,6 +216,7 @@ fn new_machine<'a>(
         ebs_slots: Some(fitting.size.ebs_slots),
         local_bytes: fitting.size.local_bytes,
         price,
+        static_millicores: fitting.static_requests.get(CPU),
         daemons: fitting.daemon_sets.iter().map(|set| snapshot.daemon_sets[*set].template).collect(),
         labels: MachineLabels::New(labels),
     })

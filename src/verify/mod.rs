@@ -3,10 +3,12 @@
 //! It works on pods and nodes by name and shares nothing with the formulation or the solver, so a fault in those
 //! cannot hide itself.
 
+mod bill;
 mod disruption;
 mod hosts;
 mod left_out;
 mod order;
+mod resilience;
 mod topology;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +18,11 @@ use crate::api::{Resources, Text, names, show};
 use crate::format::{Options, Plan, Status};
 use crate::snapshot::{Phase, PodId, Role, Snapshot, Template, VolumeNeeds, admit, repelling};
 use hosts::{EndState, Host, Machine};
+
+/// Dollars an hour.
+const TOLERANCE: f64 = 1e-6;
+/// A plan that is within this share of its bound may be called optimal.
+const OPTIMAL_GAP: f64 = 1e-4;
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -57,11 +64,18 @@ pub fn check(snapshot: &Snapshot, options: &Options, plan: &Plan) -> Vec<Finding
     audit.shared_volumes(&state);
     audit.limits(&state);
     audit.costs(&state);
+    plan.bill.iter().for_each(|bill| audit.bill(&state, bill));
     audit.disruption(&state);
+    audit.survival(&state);
+    audit.fallback_zones(&state);
     let mut census = topology::Census::new(snapshot, &state.hosts);
     audit.topology(&state, &mut census);
     audit.left_out(&state, &mut census);
     audit.findings
+}
+
+fn is_proven(cost: f64, bound: f64) -> bool {
+    bound.is_finite() && cost - bound <= OPTIMAL_GAP * cost.abs().max(bound.abs()) + TOLERANCE
 }
 
 impl Audit<'_> {
@@ -236,7 +250,6 @@ impl Audit<'_> {
     }
 
     fn costs(&mut self, state: &EndState<'_>) {
-        const TOLERANCE: f64 = 1e-6;
         let (plan, node_cost) = (self.plan, self.options.node_cost);
         let cost: f64 =
             state.hosts.iter().filter(|host| host.is_new()).map(|host| host.machine.price + node_cost).sum();
@@ -253,8 +266,8 @@ impl Audit<'_> {
             ));
         }
         let (net, bound) = (cost - savings, plan.lower_bound.unwrap_or(f64::NEG_INFINITY));
-        let is_proven = bound.is_finite() && net - bound <= 1e-4 * net.abs().max(bound.abs()) + TOLERANCE;
-        if bound > net + TOLERANCE || (plan.status == Status::Optimal && !is_proven) {
+        if bound > net + TOLERANCE || (plan.status == Status::Optimal && plan.bill.is_none() && !is_proven(net, bound))
+        {
             let message = format!("the bound {bound} and the status do not suit a net cost of {net}");
             self.findings.push(Finding { subject: Subject::Bound, message });
         }

@@ -36,7 +36,7 @@ pub fn on_demand_catalog() -> &'static str {
 fn check(folder: &Path) {
     let expected: Value = serde_json::from_slice(&std::fs::read(folder.join("expect.json")).unwrap()).unwrap();
     let (cluster, catalog) = (folder.join("cluster.yaml"), folder.join("catalog.json"));
-    let mut args = vec!["plan", "-f", cluster.to_str().unwrap(), "--gap", "0"];
+    let mut args = vec!["plan", "-f", cluster.to_str().unwrap(), "--gap", "0", "--list-price"];
     args.extend(["--catalog", catalog.to_str().unwrap()].into_iter().filter(|_| catalog.exists()));
     args.extend(strings(expected["args"].as_array().unwrap()));
     let (plan, case) = (super::json(&args), folder.display());

@@ -16,7 +16,7 @@ fn assert_current(path: &str, fresh: &str) {
 #[test]
 fn the_crds_are_those_of_the_rust_types() {
     let all = run(&["crds"], "").stdout;
-    assert_eq!(all.split("---\n").count(), 4);
+    assert_eq!(all.split("---\n").count(), 5);
     for definition in all.split("---\n") {
         let name = definition.lines().find_map(|line| line.strip_prefix("  name: ")).unwrap();
         assert_current(&format!("cronjob/crds/{name}.yaml"), definition);
@@ -41,8 +41,11 @@ fn highs_alone_solves_an_exported_model_to_the_plans_cost() {
         ("tests/cases/zone-without-subnet-is-no-domain/cluster.yaml", "spread.mps"),
     ] {
         let path = folder.path().join(name);
-        let plan = json(&["plan", "-f", input, "--export-model", path.to_str().unwrap()]);
-        assert!((optimum_of(&path) - plan["hourlyCost"].as_f64().unwrap()).abs() < 1e-6, "{input}");
+        let plan = |flag: &str| json(&["plan", "-f", input, "--export-model", path.to_str().unwrap(), flag]);
+        let billed = plan("--resilience-premium=0")["bill"]["after"]["total"].as_f64().unwrap();
+        assert!((optimum_of(&path) - billed).abs() < 1e-6, "{input}");
+        let listed = plan("--list-price")["hourlyCost"].as_f64().unwrap();
+        assert!((optimum_of(&path) - listed).abs() < 1e-6, "{input}");
     }
     assert_current("models/example.lp", &std::fs::read_to_string(folder.path().join("example.lp")).unwrap());
 }

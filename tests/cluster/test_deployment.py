@@ -52,3 +52,18 @@ def test_the_iam_policy_allows_the_calls_of_a_nodes_whole_life(world: World):
     for pattern in ("ec2:CreateFleet", "ec2:TerminateInstances", "iam:Create*", "pricing:*", "sqs:*", "ssm:*"):
         assert any(fnmatchcase(name, pattern) for name in made), f"no call of {pattern} to judge"
     assert policy.denied(world.aws.calls, world.compute) == []
+
+
+def test_the_chart_mounts_the_commitments_as_they_were_written(plane: ControlPlane, tmp_path: Path):
+    text = "# {{ not a template }}\nformatVersion: 1\nsavingsPlans: []\n"
+    (tmp_path / "commitments.yaml").write_text(text)
+    values = ["--set", "clusterName=c,mode=loop", "--set-file", f"commitments.text={tmp_path}/commitments.yaml"]
+    command = ["helm", "template", "dovetail", ROOT / "cronjob/chart", "--namespace", "kube-system", *values]
+    rendered = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    accepted = {item["kind"]: plane.kube.apply(item, dry_run=True) for item in documents(rendered)}
+
+    pod, file = accepted["Deployment"]["spec"]["template"]["spec"], accepted["ConfigMap"]
+    (container,), (volume,) = pod["containers"], pod["volumes"]
+    assert (volume["configMap"]["name"], file["data"]) == (file["metadata"]["name"], {"commitments.yaml": text})
+    assert f"--commitments={container['volumeMounts'][0]['mountPath']}/commitments.yaml" in container["args"]

@@ -17,3 +17,13 @@ subjects:
     name: dovetail
     namespace: {{ .Release.Namespace | quote }}
 {{- end }}
+
+{{/* The ConfigMap with the file of commitments, if any. `helm upgrade --reuse-values` may lack the value. */}}
+{{- define "dovetail.commitments" -}}
+{{- with .Values.commitments -}}
+{{- if and .text .configMap -}}
+{{- fail "give commitments.text or commitments.configMap, not both" -}}
+{{- end -}}
+{{- ternary "dovetail-commitments-file" (default "" .configMap) (not (empty .text)) -}}
+{{- end -}}
+{{- end }}

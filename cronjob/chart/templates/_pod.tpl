@@ -1,5 +1,6 @@
 {{- define "dovetail.pod" -}}
 {{- $loop := eq .Values.mode "loop" -}}
+{{- $commitments := include "dovetail.commitments" . -}}
 metadata:
   labels:
     {{- include "dovetail.selector" . | nindent 4 }}
@@ -71,6 +72,9 @@ spec:
         {{- with .Values.maxLaunches }}
         - --max-launches={{ int . }}
         {{- end }}
+        {{- if $commitments }}
+        - --commitments=/etc/dovetail/commitments.yaml
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
@@ -136,4 +140,16 @@ spec:
         readOnlyRootFilesystem: true
         capabilities:
           drop: [ALL]
+      {{- with $commitments }}
+      volumeMounts:
+        - name: commitments
+          mountPath: /etc/dovetail
+          readOnly: true
+  volumes:
+    - name: commitments
+      configMap:
+        name: {{ quote . }}
+        # If it goes missing, the pod must still start, and use the last good commitments.
+        optional: true
+      {{- end }}
 {{- end }}

@@ -60,7 +60,8 @@ impl Aws {
             warnings: BTreeMap::new(),
         });
         if now >= priced.types_until {
-            let (shapes, prices) = tokio::join!(self.shapes(), self.on_demand_prices());
+            let (shapes, prices, bands) =
+                tokio::join!(self.shapes(), self.on_demand_prices(), self.interruption_bands());
             let source = format!("those of {} as of {}", priced.catalog.region, priced.catalog.prices_as_of);
             let outcome = match shapes {
                 Ok((zones, types)) => {
@@ -72,6 +73,15 @@ impl Aws {
                 Err(error) if is_known => Err(error.to_string()),
                 Err(error) => return Err(error),
             };
+            match bands {
+                Ok(bands) => {
+                    let types = priced.catalog.instance_types.iter_mut();
+                    types.for_each(|kind| kind.spot_interruption_band = bands.get(&kind.name).copied());
+                }
+                Err(why) => {
+                    tracing::info!("the Spot Advisor's feed cannot be read, which plans can do without: {why:#}")
+                }
+            }
             let outcome = outcome.map_err(|why| format!("on-demand prices are the last known, {source}: {why}"));
             (priced.types_until, priced.spot_until) = (priced.settle("onDemand", outcome, TYPES_LAST, now), now);
         }
@@ -174,7 +184,7 @@ impl Aws {
 fn reshape(catalog: &mut Catalog, region: &str, zones: Labels, mut types: Vec<InstanceType>) {
     for kind in &mut types {
         if let Some(old) = catalog.position(&kind.name).map(|position| &catalog.instance_types[position]) {
-            kind.on_demand = old.on_demand;
+            (kind.on_demand, kind.spot_interruption_band) = (old.on_demand, old.spot_interruption_band);
             kind.spot = old
                 .spot
                 .iter()

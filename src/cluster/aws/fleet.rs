@@ -7,8 +7,9 @@ use aws_sdk_ec2::operation::create_fleet::builders::CreateFleetFluentBuilder;
 use aws_sdk_ec2::types::{
     DefaultTargetCapacityType, Filter, FleetLaunchTemplateConfigRequest, FleetLaunchTemplateOverridesRequest,
     FleetLaunchTemplateSpecificationRequest, FleetOnDemandAllocationStrategy, FleetType,
-    InstanceNetworkInterfaceSpecification, InstanceStateName, LaunchTemplateSpecification, OnDemandOptionsRequest,
-    ResourceType, SpotAllocationStrategy, SpotOptionsRequest, SummaryStatus, TargetCapacitySpecificationRequest,
+    InstanceNetworkInterfaceSpecification, InstanceStateName, LaunchTemplateAndOverridesResponse,
+    LaunchTemplateSpecification, OnDemandOptionsRequest, ResourceType, SpotAllocationStrategy, SpotOptionsRequest,
+    SummaryStatus, TargetCapacitySpecificationRequest,
 };
 use jiff::Timestamp;
 
@@ -17,7 +18,9 @@ use super::selectors::text;
 use super::{Aws, AwsError, ec2_tags, failed, filter, tag_map, tagging, time};
 use crate::api::{Labels, Text, names};
 use crate::catalog::CapacityType;
-use crate::control::{Fleet, Instance, InstanceState, LaunchReply, StateReason, TemplateSpec, cluster_tag};
+use crate::control::{
+    Concern, Fleet, Instance, InstanceState, LaunchReply, Launched, StateReason, TemplateSpec, cluster_tag,
+};
 use crate::snapshot::stored::LaunchOrder;
 
 /// EC2 takes no more values in a filter.
@@ -29,6 +32,7 @@ fn instance(described: &aws_sdk_ec2::types::Instance) -> Instance {
     Instance {
         id: text(described.instance_id()),
         instance_type: text(described.instance_type().map(|name| name.as_str())),
+        zone: text(described.placement().and_then(|placement| placement.availability_zone())),
         launched: described.launch_time().and_then(time),
         state: match described.state().and_then(|state| state.name()) {
             Some(InstanceStateName::Terminated) => InstanceState::Terminated,
@@ -45,6 +49,16 @@ fn instance(described: &aws_sdk_ec2::types::Instance) -> Instance {
     }
 }
 
+/// EC2 names the place of an override by its subnet, its zone or both.
+fn concern<'a>(order: &'a LaunchOrder, named: Option<&'a LaunchTemplateAndOverridesResponse>) -> Concern<'a> {
+    let Some(named) = named.and_then(|named| named.overrides()) else { return Concern::default() };
+    let by_subnet = order.choices.iter().find(|choice| named.subnet_id() == Some(order.subnet_of(choice)));
+    Concern {
+        instance_type: named.instance_type().map(|name| name.as_str()),
+        zone: by_subnet.map(|choice| order.zone_of(choice).as_str()).or(named.availability_zone()),
+    }
+}
+
 impl Aws {
     fn fleet_request(&self, order: &LaunchOrder) -> CreateFleetFluentBuilder {
         let configs = order.choices.iter().zip(0..).map(|(choice, priority)| {
@@ -53,8 +67,8 @@ impl Aws {
                 .version("$Latest");
             let overrides = FleetLaunchTemplateOverridesRequest::builder()
                 .instance_type(choice.instance_type.as_str().into())
-                .subnet_id(order.subnet.as_str())
-                .availability_zone(order.zone.as_str())
+                .subnet_id(order.subnet_of(choice).as_str())
+                .availability_zone(order.zone_of(choice).as_str())
                 .image_id(choice.image.as_str())
                 .priority(priority.into());
             FleetLaunchTemplateConfigRequest::builder()
@@ -126,24 +140,22 @@ impl Aws {
             Ok(fleet) => {
                 reply.is_conclusive = true;
                 for error in fleet.errors() {
-                    let instance_type =
-                        error.launch_template_and_overrides().and_then(|launch| launch.overrides()?.instance_type());
-                    reply.file(
-                        order,
-                        error.error_code().unwrap_or_default(),
-                        error.error_message().unwrap_or_default(),
-                        instance_type.map(|name| name.as_str()),
-                    );
+                    let (code, message) = (error.error_code(), error.error_message());
+                    let concern = concern(order, error.launch_template_and_overrides());
+                    reply.file(order, code.unwrap_or_default(), message.unwrap_or_default(), concern);
                 }
                 reply.instance = fleet.instances().iter().find_map(|launched| {
-                    let instance_type = launched
-                        .instance_type()
-                        .map_or(order.choices.first()?.instance_type.clone(), |name| name.as_str().into());
-                    Some((launched.instance_ids().first()?.as_str().into(), instance_type))
+                    let chosen = concern(order, launched.launch_template_and_overrides());
+                    let instance_type = launched.instance_type().map(|name| name.as_str()).or(chosen.instance_type);
+                    Some(Launched {
+                        id: launched.instance_ids().first()?.as_str().into(),
+                        instance_type: instance_type.unwrap_or(&order.choices.first()?.instance_type).into(),
+                        zone: chosen.zone.unwrap_or(&order.zone).into(),
+                    })
                 });
             }
             Err(error) if error.is_final && !error.code.starts_with("Idempotent") => {
-                reply.file(order, &error.code, &error.to_string(), None)
+                reply.file(order, &error.code, &error.to_string(), Concern::default())
             }
             Err(error) => return Err(error),
         }

@@ -2,11 +2,13 @@
 
 mod account;
 mod catalog;
+mod commitments;
 mod fleet;
 mod images;
 mod profile;
 mod queue;
 mod selectors;
+mod spot_advisor;
 mod template;
 
 use std::collections::BTreeMap;
@@ -33,8 +35,11 @@ pub struct Aws {
     kms: aws_sdk_kms::Client,
     /// Only the commercial and the Chinese partition have the API.
     pricing: Option<aws_sdk_pricing::Client>,
+    savings_plans: aws_sdk_savingsplans::Client,
     sqs: aws_sdk_sqs::Client,
     ssm: aws_sdk_ssm::Client,
+    /// What stands in for every service of AWS, if anything does.
+    endpoint: Option<String>,
     queue_url: Arc<OnceCell<String>>,
 }
 
@@ -114,6 +119,8 @@ impl Aws {
             iam: aws_sdk_iam::Client::new(&config),
             kms: aws_sdk_kms::Client::new(&config),
             pricing: pricing.map(aws_sdk_pricing::Client::from_conf),
+            savings_plans: aws_sdk_savingsplans::Client::new(&config),
+            endpoint: config.endpoint_url().map(str::to_owned),
             sqs: aws_sdk_sqs::Client::new(&config),
             ssm: aws_sdk_ssm::Client::new(&config),
             queue_url: Arc::default(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::ensure;
-use aws_sdk_ec2::types::Filter;
+use aws_sdk_ec2::types::{Filter, Subnet};
 
 use super::{Aws, failed, filter, tag_map};
 use crate::api::{NodeClass, ReservationStatus, SecurityGroupStatus, SelectorTerm, SubnetStatus, Text};
@@ -26,9 +26,12 @@ impl Aws {
         let mut resolved = Resolved::default();
         let (subnets, groups, images) =
             tokio::join!(self.subnets(class), self.security_groups(class), self.images(class, version));
-        for (subnet, free) in subnets? {
-            resolved.free_addresses.insert(subnet.id.clone(), free);
-            resolved.status.subnets.push(subnet);
+        for subnet in subnets? {
+            let [id, zone, zone_id] =
+                [subnet.subnet_id(), subnet.availability_zone(), subnet.availability_zone_id()].map(text);
+            resolved.free_addresses.insert(id.clone(), subnet.available_ip_address_count().unwrap_or(0).into());
+            resolved.has_public_subnet |= subnet.map_public_ip_on_launch() == Some(true);
+            resolved.status.subnets.push(SubnetStatus { id, zone, zone_id });
         }
         (resolved.status.security_groups, resolved.status.amis) = (groups?, images?);
         ensure!(!resolved.status.subnets.is_empty(), "its subnetSelectorTerms match no subnet");
@@ -44,7 +47,7 @@ impl Aws {
         Ok(resolved)
     }
 
-    async fn subnets(&self, class: &NodeClass) -> anyhow::Result<Vec<(SubnetStatus, i64)>> {
+    async fn subnets(&self, class: &NodeClass) -> anyhow::Result<Vec<Subnet>> {
         let mut found = BTreeMap::new();
         for term in &class.spec.subnet_selector_terms {
             let mut subnets = self
@@ -55,12 +58,7 @@ impl Aws {
                 .items()
                 .send();
             while let Some(subnet) = subnets.try_next().await.map_err(failed("ec2:DescribeSubnets"))? {
-                let [id, zone, zone_id] =
-                    [subnet.subnet_id(), subnet.availability_zone(), subnet.availability_zone_id()].map(text);
-                found.insert(
-                    id.clone(),
-                    (SubnetStatus { id, zone, zone_id }, subnet.available_ip_address_count().unwrap_or(0).into()),
-                );
+                found.insert(text(subnet.subnet_id()), subnet);
             }
         }
         Ok(found.into_values().collect())

@@ -185,6 +185,7 @@ fn task_of(subject: &Subject, action: &Action) -> &'static str {
         (Subject::Node(_), _) => "let a Node go",
         (_, Action::DeleteNode(_) | Action::RemoveFinalizer(..) | Action::Terminate(_)) => "terminate a node",
         (_, Action::SetStatus(object, _)) if object.resource == api::NODE_POOL => "report on a NodePool",
+        (_, Action::SetStatus(object, _)) if object.resource == api::BUFFER => "report on a CapacityBuffer",
         (Subject::Status(_) | Subject::Profile(_) | Subject::Validation(_), _) => "resolve an EC2NodeClass",
         (Subject::Leftovers, _) => "delete what is no longer used",
         (Subject::Message(_), _) => "handle an interruption message",

@@ -1,4 +1,4 @@
-//! What one run leaves for the next, in two ConfigMaps. Losing them costs retries and API calls, never an instance.
+//! What one run leaves for the next, in ConfigMaps. Losing them costs retries and API calls, never an instance.
 
 use std::io::{Read, Write};
 
@@ -11,10 +11,13 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{Api, ObjectMeta, Patch, PatchParams, PostParams};
 
 use super::{Kube, status_of};
+use crate::catalog::Commitments;
 use crate::cluster::aws::Priced;
 use crate::control::State;
 
 const STATE: (&str, &str) = ("dovetail-state", "state.json");
+const COMMITMENTS: (&str, &str) = ("dovetail-commitments", "commitments.json.gz");
+const MOST_UNPACKED_BYTES: u64 = 64 << 20;
 const CATALOG: (&str, &str) = ("dovetail-catalog", "catalog.json.gz");
 
 #[derive(Clone)]
@@ -50,23 +53,33 @@ impl Store {
 
     /// A cache: whatever is wrong with it, it is only fetched again.
     pub async fn catalog(&self) -> Option<Priced> {
-        let packed = self.kube.call(self.maps.get_opt(CATALOG.0)).await.ok()??.binary_data?.remove(CATALOG.1)?;
-        let mut json = String::new();
-        GzDecoder::new(&packed.0[..]).take(64 << 20).read_to_string(&mut json).ok()?;
-        Priced::parse(&json)
+        Priced::parse(&self.unpack(CATALOG).await?)
     }
 
     pub async fn save_catalog(&self, catalog: &Priced) -> anyhow::Result<()> {
+        self.pack(CATALOG, &serde_json::to_vec(catalog)?).await
+    }
+
+    pub async fn commitments(&self) -> Option<Commitments> {
+        Commitments::parse(&self.unpack(COMMITMENTS).await?).ok()
+    }
+
+    pub async fn save_commitments(&self, commitments: &Commitments) -> anyhow::Result<()> {
+        self.pack(COMMITMENTS, &serde_json::to_vec(commitments)?).await
+    }
+
+    async fn unpack(&self, (map, key): (&str, &str)) -> Option<String> {
+        let packed = self.kube.call(self.maps.get_opt(map)).await.ok()??.binary_data?.remove(key)?;
+        let mut json = String::new();
+        GzDecoder::new(&packed.0[..]).take(MOST_UNPACKED_BYTES).read_to_string(&mut json).ok()?;
+        Some(json)
+    }
+
+    async fn pack(&self, (map, key): (&str, &str), json: &[u8]) -> anyhow::Result<()> {
         let mut packer = GzEncoder::new(Vec::new(), Compression::default());
-        packer.write_all(&serde_json::to_vec(catalog)?)?;
-        self.save(
-            CATALOG.0,
-            ConfigMap {
-                binary_data: Some([(CATALOG.1.into(), ByteString(packer.finish()?))].into()),
-                ..ConfigMap::default()
-            },
-        )
-        .await
+        packer.write_all(json)?;
+        let binary_data = Some([(key.into(), ByteString(packer.finish()?))].into());
+        self.save(map, ConfigMap { binary_data, ..ConfigMap::default() }).await
     }
 
     async fn save(&self, name: &str, mut map: ConfigMap) -> anyhow::Result<()> {

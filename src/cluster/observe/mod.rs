@@ -1,8 +1,10 @@
 //! Observing: watches and pollers, each a task of its own, so that one that fails or hangs holds up no other.
 
 mod bootstrap;
+mod buffers;
 mod cache;
 mod catalog;
+mod commitments;
 mod owners;
 mod pollers;
 mod watch;
@@ -11,8 +13,10 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use bootstrap::{Cluster, bootstrap};
+pub use buffers::buffer_source;
 pub use cache::Cache;
 pub use catalog::{current_catalog, fetch_catalog};
+pub use commitments::{CommitmentsFile, CommitmentsReader};
 use tokio::sync::watch as channel;
 use tokio::task::JoinSet;
 
@@ -31,6 +35,7 @@ pub struct Services {
     pub aws: Aws,
     /// In place of AWS's.
     pub catalog: Option<Arc<Catalog>>,
+    pub commitments: Option<Arc<CommitmentsFile>>,
     pub metrics: Arc<Metrics>,
 }
 
@@ -67,7 +72,7 @@ pub struct Observer {
 }
 
 impl Observer {
-    /// The fence guards its one write, that of the cached catalog.
+    /// The fence guards its writes: the cached catalog and the last good commitments.
     pub fn start(services: Services, cache: Cache, fence: Fence) -> Self {
         let (sender, inquiries) = channel::channel(Inquiries::default());
         let poller = Poller { services: services.into(), cache, fence, polled: Arc::default(), inquiries };
@@ -76,7 +81,8 @@ impl Observer {
 
     pub fn observe(&self) -> Observed {
         // Readings first: the claim of every instance in them is then in the cache.
-        let readings = self.poller.polled().readings.clone();
+        let commitments = self.poller.services.commitments.as_ref().map(|file| file.current().clone());
+        let readings = Readings { commitments, ..self.poller.polled().readings.clone() };
         Observed { readings, ..self.poller.cache.observed() }
     }
 

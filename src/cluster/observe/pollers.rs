@@ -10,7 +10,7 @@ use kube::api::{Api, ListParams};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::{Poller, Services, bootstrap, owners};
+use super::{Poller, Services, bootstrap, buffer_source, owners};
 use crate::api::Text;
 use crate::cluster::aws::AwsError;
 use crate::control::{ClassVersion, Inquiries, Inventory, Owner, Readings, Seen, instance_id};
@@ -61,6 +61,14 @@ impl Poller {
             Self::poll_owner,
             |readings, owner| _ = readings.owners.remove(owner),
         ));
+        tasks.spawn(self.clone().poll_each(
+            |asked| asked.buffer_sources.clone(),
+            Self::poll_buffer_source,
+            |readings, source| _ = readings.buffer_sources.remove(source),
+        ));
+        if let Some(file) = self.services.commitments.clone() {
+            tasks.spawn(self.clone().poll_commitments(file));
+        }
         let attachments = |asked: &Inquiries| asked.attachments.then_some(()).into_iter().collect();
         tasks.spawn(
             self.clone()
@@ -244,6 +252,14 @@ impl Poller {
             let asked = Timestamp::now();
             let wanted = within(DEADLINE, owners::wanted_pods(&self.services.kube, &owner)).await;
             self.publish(|readings| _ = readings.owners.insert(owner.clone(), seen(asked, wanted)));
+            sleep(OWNER_INTERVAL).await;
+        }
+    }
+
+    async fn poll_buffer_source(self, source: Owner) {
+        loop {
+            let read = buffer_source(&self.services.kube, &source).await;
+            self.publish(|readings| _ = readings.buffer_sources.insert(source.clone(), read));
             sleep(OWNER_INTERVAL).await;
         }
     }

@@ -17,7 +17,7 @@ pub use trial::trial;
 use super::aws::Aws;
 use super::kube::{Access, Attempt, BesideKarpenter, Election, Fence, Kube, Leadership, Store};
 use super::metrics::{Listen, Metrics};
-use super::observe::{Cluster, Services};
+use super::observe::{Cluster, CommitmentsFile, CommitmentsReader, Services};
 use crate::catalog::Catalog;
 use crate::control::{Config, Proposal};
 use crate::format::{Options, Plan};
@@ -42,6 +42,7 @@ pub struct Settings {
     pub cluster: Cluster,
     pub control: Config,
     pub catalog: Option<Catalog>,
+    pub commitments: Option<CommitmentsReader>,
     pub lease_duration: Duration,
     pub solver: Solver,
     /// Set by a signal.
@@ -60,8 +61,12 @@ impl Runner {
         let election = Election::new(&kube, &namespace, settings.lease_duration);
         let (cluster, catalog) = (settings.cluster.clone(), settings.catalog.take().map(Arc::new));
         let (store, aws) = (Store::new(&kube, &namespace), Aws::connect().await?);
+        let commitments = match settings.commitments.take() {
+            Some(reader) => Some(CommitmentsFile::open(reader, &store).await?.into()),
+            None => None,
+        };
         Ok(Self {
-            services: Services { cluster, kube, store, aws, catalog, metrics: Metrics::new().into() },
+            services: Services { cluster, kube, store, aws, catalog, commitments, metrics: Metrics::new().into() },
             settings,
             election,
         })

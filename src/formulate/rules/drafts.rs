@@ -9,7 +9,9 @@ use super::super::SolveRequest;
 use super::super::demands::{Demand, Dimensions, active_preferences};
 use super::super::places::{Filter, Places};
 use crate::api::{Text, names};
-use crate::snapshot::{HostPort, Phase, PodTerm, Preference, Snapshot, Spread, Template, TemplateId};
+use crate::snapshot::{
+    FailureDomain, HostPort, Phase, PodTerm, Preference, Snapshot, Spread, Template, TemplateId, WorkloadId,
+};
 
 pub type DemandId = usize;
 
@@ -37,6 +39,7 @@ pub enum Scope {
 pub enum Counted {
     Templates(Vec<TemplateId>),
     UsersOf(Text),
+    ReplicasOf(WorkloadId),
 }
 
 pub enum Test {
@@ -92,6 +95,7 @@ impl Drafter<'_, '_> {
             sheet.affinity();
             sheet.shared_claims(self.dimensions);
             self.spread(&mut sheet);
+            sheet.replica_caps(self.request);
         }
         sheet.drafts
     }
@@ -433,6 +437,30 @@ impl<'a> Sheet<'a> {
             next.into_iter().for_each(|demand| arrival[demand] = turn);
         }
         arrival
+    }
+
+    /// A cap is a spread whose emptiest domain is taken to be empty. Replicas that have no choice count, but are not bound.
+    fn replica_caps(&mut self, request: &SolveRequest) {
+        let mut by_workload: BTreeMap<WorkloadId, Vec<DemandId>> = BTreeMap::new();
+        for (id, demand) in self.demands.iter().enumerate() {
+            demand.capped.into_iter().for_each(|workload| by_workload.entry(workload).or_default().push(id));
+        }
+        for (workload, members) in by_workload {
+            let caps = request.replica_caps[&workload];
+            for (domain, most) in [(FailureDomain::Node, Some(caps.on_a_node)), (FailureDomain::Zone, caps.in_a_zone)] {
+                let Some(max_skew) = most else { continue };
+                let has_choice = |member: &DemandId| !self.snapshot.is_tied(self.demands[*member].pods[0], domain);
+                let holders: Vec<DemandId> = members.iter().copied().filter(has_choice).collect();
+                self.drafts.extend((!holders.is_empty()).then(|| Draft {
+                    scope: scope_of(&domain.key().into()),
+                    test: Test::Spread { max_skew, compared: BTreeSet::new(), early: members.clone() },
+                    holders,
+                    members: members.clone(),
+                    counted: Counted::ReplicasOf(workload),
+                    guards: Vec::new(),
+                }));
+            }
+        }
     }
 
     fn shared_claims(&mut self, dimensions: &Dimensions) {

@@ -14,7 +14,7 @@ use super::demands::{Demand, Dimensions};
 use super::places::Places;
 use crate::api::Text;
 use crate::problem::{ClassId, DomainRule, DomainTest, NodeRule, NodeTest, Problem, RuleId};
-use crate::snapshot::{NodeId, Phase, PodId, Snapshot, TemplateId};
+use crate::snapshot::{NodeId, Phase, PodId, Snapshot, TemplateId, WorkloadId};
 use drafts::{Counted, DemandId, Draft, Drafter, Scope, Test};
 
 pub struct Rules {
@@ -47,6 +47,7 @@ struct Index {
     counting: FxHashMap<TemplateId, Vec<usize>>,
     guarded: FxHashMap<TemplateId, Vec<usize>>,
     by_claim: FxHashMap<Text, Vec<usize>>,
+    by_workload: FxHashMap<WorkloadId, Vec<usize>>,
 }
 
 /// What the pods on a node mean for newcomers.
@@ -66,6 +67,7 @@ impl Index {
                     templates.iter().for_each(|template| index.counting.entry(*template).or_default().push(id))
                 }
                 Counted::UsersOf(claim) => index.by_claim.entry(claim.clone()).or_default().push(id),
+                Counted::ReplicasOf(workload) => index.by_workload.entry(*workload).or_default().push(id),
             }
             draft.guards.iter().for_each(|template| index.guarded.entry(*template).or_default().push(id));
         }
@@ -82,8 +84,9 @@ impl Index {
 
     fn counting_pod(&self, snapshot: &Snapshot, pod: PodId) -> impl Iterator<Item = usize> {
         let pod = &snapshot.pods[pod];
-        self.counting(pod.template)
-            .chain(pod.volumes.iter().filter_map(|volume| self.by_claim.get(&volume.claim)).flatten().copied())
+        let by_claim = pod.volumes.iter().filter_map(|volume| self.by_claim.get(&volume.claim));
+        let by_workload = pod.replica_of.and_then(|workload| self.by_workload.get(&workload));
+        self.counting(pod.template).chain(by_claim.chain(by_workload).flatten().copied())
     }
 }
 

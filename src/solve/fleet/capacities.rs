@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use fixedbitset::FixedBitSet;
 
 use super::cuts::{Cut, is_bought};
+use crate::problem::gcd;
 use crate::problem::{NodeTest, Problem, RuleId};
-use crate::solve::packing::{BinType, Item, Packing, gcd};
+use crate::solve::packing::{BinType, Item, Packing};
 use crate::solve::tuning::TUNING;
 use crate::solve::work_budget::WorkBudget;
 

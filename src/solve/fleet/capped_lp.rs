@@ -9,10 +9,11 @@ use fixedbitset::FixedBitSet;
 
 use super::capacities::cap_of;
 use super::cuts::{Cut, Cuts, Fleet, is_bought};
+use crate::problem::gcd;
 use crate::problem::{ClassId, Piece, Problem, UNLIMITED};
 use crate::solve::highs::{Optimum, Program};
 use crate::solve::knapsack::Knapsack;
-use crate::solve::packing::{BinType, Item, Packing, gcd};
+use crate::solve::packing::{BinType, Item, Packing};
 use crate::solve::tuning::TUNING;
 use crate::solve::work_budget::WorkBudget;
 

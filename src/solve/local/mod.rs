@@ -5,6 +5,7 @@ mod insertion;
 mod moves;
 mod nodes;
 mod part;
+mod retyping;
 
 pub use insertion::{Buying, Inserter};
 pub use nodes::Node;

@@ -131,6 +131,9 @@ impl Inserter<'_> {
         self.sort(&mut wanting, |bulk, rng| sign * bulk * rng.random_range(1.0..TUNING.local.size_noise));
         self.insert_all(wanting, buying, work);
         self.shrink(work);
+        if !self.nodes.problem.commitments.is_empty() {
+            self.retype(&self.nodes.changed_slots().collect::<Vec<_>>(), work);
+        }
     }
 
     /// Returns whether the rows still hold.

@@ -33,6 +33,8 @@ pub struct Nodes<'a> {
     totals: Vec<f64>,
     /// By bin type.
     used: Vec<u32>,
+    /// By usage of commitments.
+    pub usages: Vec<f64>,
     score: Score,
     change: Change,
 }
@@ -86,7 +88,8 @@ impl<'a> Nodes<'a> {
             left: problem.classes.iter().map(|class| class.count.into()).collect(),
             totals: vec![0.0; problem.rows.len()],
             used: vec![0; problem.bin_types.len()],
-            score: Solution::default().measure(problem).map(|score| Score { cost: 0.0, ..score }).unwrap_or_default(),
+            usages: problem.commitments.start(),
+            score: Score::opening(problem),
             change: Change { is_noted: vec![false; existing], ..Change::default() },
         };
         solution.bins.iter().for_each(|bin| nodes.add(bin));
@@ -106,7 +109,7 @@ impl<'a> Nodes<'a> {
     }
 
     pub fn score(&self) -> Score {
-        self.score.clone().floored(self.problem.cost_floor)
+        self.score.clone().closed(self.problem, &self.usages)
     }
 
     pub fn len(&self) -> usize {
@@ -314,9 +317,10 @@ impl<'a> Nodes<'a> {
         bin_type.keeps.iter().for_each(|(class, count)| self.count_places(*class, sign * *count as i32));
         self.terms[id].iter().for_each(|(row, each)| self.totals[*row] += times * each);
         self.used[id] = self.used[id].wrapping_add_signed(sign);
+        bin_type.usage.into_iter().for_each(|usage| self.usages[usage] += times);
         let score = &mut self.score;
         score.unplaced_daemons = score.unplaced_daemons.wrapping_add_signed(sign * bin_type.unplaced_daemons as i32);
-        score.spending[bin_type.tier] += times * bin_type.price;
+        score.spending[bin_type.tier] += times * self.problem.spending(bin_type);
         score.cost += times * bin_type.cost;
         score.price += times * bin_type.price;
         score.nodes = score.nodes.wrapping_add_signed(sign);

@@ -130,7 +130,13 @@ impl Part {
                 continue;
             }
             let tier = tiers.range(..bin_type.tier).count();
-            self.problem.bin_types.push(BinType { tier, supply: nodes.supply(id), residents, ..bin_type.clone() });
+            self.problem.bin_types.push(BinType {
+                tier,
+                supply: nodes.supply(id),
+                residents,
+                usage: None,
+                ..bin_type.clone()
+            });
             for &(row, each) in &nodes.terms[id] {
                 rows.entry(row).or_insert_with(|| Row::new(Vec::new(), nodes.headroom(row))).terms.push((own, each));
             }

@@ -94,6 +94,7 @@ pub const TUNING: Tuning = Tuning {
         switching: 0.7,
         draws: 6,
         smallest_spare: 0.3,
+        retyping_rounds: 6,
     },
     fleets: fleet::TUNING,
     patterns: Patterns {
@@ -349,6 +350,8 @@ pub struct Local {
     pub draws: usize,
     /// A move's spare node costs from this share of what the move has freed up to all of it.
     pub smallest_spare: f64,
+    /// Over the bought nodes, to suit their types to the commitments.
+    pub retyping_rounds: usize,
 }
 
 /// Pattern generation.

@@ -10,12 +10,15 @@ from datetime import timedelta
 
 from . import listings, refusals
 from .account import HARNESS_KEY, Account
-from .aws_wire import AwsCall, AwsError, error_reply, parse
+from .aws_wire import AwsCall, AwsError, error_reply, json_reply, parse
 from .compute import Compute
 from .profiles import Profiles
+from .project import Json
 from .server import Reply, Request, Server
 from .settings import Settings
 from .tripwire import Tripwire
+
+SPOT_ADVISOR_PATH = "/spot-bid-advisor/spot-advisor-data.json"
 
 
 class Fault(enum.Enum):
@@ -46,6 +49,8 @@ class AwsProxy:
         self.handlers: dict[str, Callable[[AwsCall], Reply]] = {}
         # moto's IDs, and those by which dovetail is to know the same things.
         self.aliases: dict[str, str] = {}
+        # The Spot Advisor's feed, which is public and no call of an API.
+        self.spot_advisor: Json | None = None
         self._released = threading.Event()
         self._account = account
         self._tripwire = tripwire
@@ -81,6 +86,8 @@ class AwsProxy:
         return [call for call in self.calls if call.is_write]
 
     def _answer(self, request: Request) -> Reply:
+        if request.path == SPOT_ADVISOR_PATH:
+            return Reply(404, {}) if self.spot_advisor is None else json_reply(self.spot_advisor)
         call = parse(request)
         if call.access_key == HARNESS_KEY:
             return self._serve(call, None)

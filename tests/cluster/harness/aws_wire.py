@@ -67,6 +67,8 @@ def parse(request: Request) -> AwsCall:
     key, service = scope.groups()
     if target := request.headers.get("x-amz-target"):
         return AwsCall(service, target.split(".")[1], json.loads(request.body), key, request)
+    if service == "savingsplans":
+        return AwsCall(service, request.path.removeprefix("/"), json.loads(request.body), key, request)
     if service == "eks" and request.method == "GET" and re.fullmatch(r"/clusters/[^/]+", request.path):
         return AwsCall(service, "DescribeCluster", {"name": request.path.split("/")[2]}, key, request)
     entry = re.fullmatch(r"/clusters/([^/]+)/access-entries/([^/]+)", request.path)

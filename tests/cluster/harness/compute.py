@@ -1,6 +1,7 @@
 """Makes moto's fleets and instances behave more like EC2's, and keeps a ledger of what was launched."""
 
 import base64
+import random
 import threading
 import time
 from collections.abc import Callable
@@ -132,6 +133,7 @@ class Compute:
         self.profiles = profiles
         self._account = account
         self._settings = settings
+        self._spare_capacity = random.Random(0)
         self._fleets: dict[str, tuple[Json, Reply]] = {}
         # moto is not safe under concurrent writes.
         self._lock = threading.Lock()
@@ -287,8 +289,13 @@ class Compute:
         ]
 
     def _fulfil(self, call: AwsCall) -> Reply:
-        """Launches the first override that is not refused, and reports those before it as errors."""
+        """Launches the first override that is not refused, and reports those before it as errors.
+
+        Spot goes by EC2's own spare capacity, so there the overrides are tried in an order of its own.
+        """
         choices = self._choices(call)
+        if choices[0][2].capacity_type == "spot":
+            self._spare_capacity.shuffle(choices)
         is_throttled = self.throttled_fleets > 0
         self.throttled_fleets -= is_throttled
         errors: list[Json] = []
@@ -370,6 +377,8 @@ class Compute:
             self._account.ec2.terminate_instances(InstanceIds=[instance.id])
             instance.terminated, instance.died_of = True, self.dies_of
         self.launched.append(instance)
+        for launched in fleet.findall("fleetInstanceSet/item"):
+            _set_child(launched, "launchTemplateAndOverrides", _echoed(template, override))
         return ec2_reply(call.action, children_xml(fleet) + to_xml({"errorSet": errors}))
 
     def _unseen(self) -> set[str]:
@@ -451,12 +460,16 @@ def _would_succeed() -> AwsError:
     return AwsError("DryRunOperation", "Request would have succeeded, but DryRun flag is set.", 412)
 
 
+def _echoed(template: Template, override: Json) -> Json:
+    return {
+        "launchTemplateSpecification": {"launchTemplateId": template.id, "version": "1"},
+        "overrides": {_lowered(key): value for key, value in override.items() if "." not in key},
+    }
+
+
 def _fleet_error(template: Template, override: Json, offering: Offering, error: AwsError) -> Json:
     return {
-        "launchTemplateAndOverrides": {
-            "launchTemplateSpecification": {"launchTemplateId": template.id, "version": "1"},
-            "overrides": {_lowered(key): value for key, value in override.items() if "." not in key},
-        },
+        "launchTemplateAndOverrides": _echoed(template, override),
         "lifecycle": offering.capacity_type,
         "errorCode": error.code,
         "errorMessage": str(error),

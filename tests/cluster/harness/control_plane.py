@@ -136,7 +136,7 @@ class ControlPlane:
         for namespace in ("kube-system", OTHER_NAMESPACE):
             for name in ("dovetail", "karpenter-leader-election"):
                 self.kube.delete("Lease", name, namespace)
-            for name in ("dovetail-state", "dovetail-catalog"):
+            for name in ("dovetail-state", "dovetail-catalog", "dovetail-commitments"):
                 self.kube.delete("ConfigMap", name, namespace)
         for namespace in (APPS, "default"):
             self.kube.delete("Event", None, namespace)
@@ -144,7 +144,8 @@ class ControlPlane:
 
     def _sweep(self) -> bool:
         empty = True
-        for kind in ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "PodDisruptionBudget", "Pod"):
+        workloads = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")
+        for kind in ("CapacityBuffer", *workloads, "PodDisruptionBudget", "PodTemplate", "Pod"):
             if self.kube.items(kind, APPS):
                 empty = False
                 self.kube.delete(kind, None, APPS, at_once=True)

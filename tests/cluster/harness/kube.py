@@ -13,10 +13,11 @@ from urllib.parse import urlencode
 from .project import Json
 
 _GROUPS = {
-    "api/v1": "ConfigMap Event Namespace Node Pod ResourceQuota Service ServiceAccount",
+    "api/v1": "ConfigMap Event Namespace Node Pod PodTemplate ResourceQuota Service ServiceAccount",
     "apis/admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
     "apis/apiextensions.k8s.io/v1": "CustomResourceDefinition",
     "apis/apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
+    "apis/autoscaling.x-k8s.io/v1beta1": "CapacityBuffer",
     "apis/coordination.k8s.io/v1": "Lease",
     "apis/karpenter.k8s.aws/v1": "EC2NodeClass",
     "apis/karpenter.sh/v1": "NodeClaim NodePool",
