@@ -3,7 +3,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: dovetail
+  name: "dovetail"
   namespace: "kube-system"
   labels:
     app.kubernetes.io/name: dovetail
@@ -55,9 +55,6 @@ rules:
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [capacitybuffers]
     verbs: [get, list, watch]
-  - apiGroups: [autoscaling.x-k8s.io]
-    resources: [capacitybuffers/status]
-    verbs: [patch]
   # What a CapacityBuffer takes its shape from.
   - apiGroups: [apps]
     resources: [deployments]
@@ -69,6 +66,9 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [capacitybuffers/status]
+    verbs: [patch]
   # Pods are patched to tolerate their planned node, and deleted when a drain's deadline passes or their Node has gone.
   - apiGroups: [""]
     resources: [nodes, pods]
@@ -110,7 +110,7 @@ roleRef:
   name: dovetail
 subjects:
   - kind: ServiceAccount
-    name: dovetail
+    name: "dovetail"
     namespace: "kube-system"
 ---
 # Source: dovetail/templates/rbac.yaml
@@ -183,7 +183,7 @@ roleRef:
   name: dovetail
 subjects:
   - kind: ServiceAccount
-    name: dovetail
+    name: "dovetail"
     namespace: "kube-system"
 ---
 # Source: dovetail/templates/rbac.yaml
@@ -202,7 +202,7 @@ roleRef:
   name: dovetail-dns
 subjects:
   - kind: ServiceAccount
-    name: dovetail
+    name: "dovetail"
     namespace: "kube-system"
 
 ---
@@ -241,10 +241,10 @@ spec:
             app.kubernetes.io/name: dovetail
             app.kubernetes.io/component: "cronjob"
         spec:
-          serviceAccountName: dovetail
+          serviceAccountName: "dovetail"
           restartPolicy: Never
-          priorityClassName: "system-cluster-critical"
           dnsPolicy: "Default"
+          priorityClassName: "system-cluster-critical"
           # Otherwise a Service named "metrics" would inject its own METRICS_PORT.
           enableServiceLinks: false
           nodeSelector:
@@ -252,6 +252,13 @@ spec:
           tolerations:
             - key: CriticalAddonsOnly
               operator: Exists
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            fsGroup: 65532
+            seccompProfile:
+              type: RuntimeDefault
           affinity:
             # On a node of its own, dovetail could drain itself and have nowhere to restart.
             nodeAffinity:
@@ -260,17 +267,22 @@ spec:
                   - matchExpressions:
                       - key: karpenter.sh/nodepool
                         operator: DoesNotExist
-          securityContext:
-            runAsNonRoot: true
-            runAsUser: 65532
-            runAsGroup: 65532
-            fsGroup: 65532
-            seccompProfile:
-              type: RuntimeDefault
           containers:
             - name: dovetail
               image: "dovetail:0.1.0"
               imagePullPolicy: "IfNotPresent"
+              resources:
+                limits:
+                  memory: 2Gi
+                requests:
+                  cpu: 500m
+                  memory: 640Mi
+              terminationMessagePolicy: FallbackToLogsOnError
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities:
+                  drop: [ALL]
               args:
                 - optimize
                 - --once
@@ -281,15 +293,3 @@ spec:
                   value: "my-cluster"
                 - name: LOG_LEVEL
                   value: "info"
-              resources:
-                limits:
-                  memory: 1Gi
-                requests:
-                  cpu: 500m
-                  memory: 256Mi
-              terminationMessagePolicy: FallbackToLogsOnError
-              securityContext:
-                allowPrivilegeEscalation: false
-                readOnlyRootFilesystem: true
-                capabilities:
-                  drop: [ALL]

@@ -3,7 +3,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: dovetail
+  name: "dovetail"
   namespace: "kube-system"
   labels:
     app.kubernetes.io/name: dovetail
@@ -55,9 +55,6 @@ rules:
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [capacitybuffers]
     verbs: [get, list, watch]
-  - apiGroups: [autoscaling.x-k8s.io]
-    resources: [capacitybuffers/status]
-    verbs: [patch]
   # What a CapacityBuffer takes its shape from.
   - apiGroups: [apps]
     resources: [deployments]
@@ -69,6 +66,9 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [capacitybuffers/status]
+    verbs: [patch]
   # Pods are patched to tolerate their planned node, and deleted when a drain's deadline passes or their Node has gone.
   - apiGroups: [""]
     resources: [nodes, pods]
@@ -110,7 +110,7 @@ roleRef:
   name: dovetail
 subjects:
   - kind: ServiceAccount
-    name: dovetail
+    name: "dovetail"
     namespace: "kube-system"
 ---
 # Source: dovetail/templates/rbac.yaml
@@ -183,7 +183,7 @@ roleRef:
   name: dovetail
 subjects:
   - kind: ServiceAccount
-    name: dovetail
+    name: "dovetail"
     namespace: "kube-system"
 ---
 # Source: dovetail/templates/rbac.yaml
@@ -202,7 +202,7 @@ roleRef:
   name: dovetail-dns
 subjects:
   - kind: ServiceAccount
-    name: dovetail
+    name: "dovetail"
     namespace: "kube-system"
 
 ---
@@ -253,10 +253,10 @@ spec:
         app.kubernetes.io/name: dovetail
         app.kubernetes.io/component: "loop"
     spec:
-      serviceAccountName: dovetail
+      serviceAccountName: "dovetail"
       restartPolicy: Always
-      priorityClassName: "system-cluster-critical"
       dnsPolicy: "Default"
+      priorityClassName: "system-cluster-critical"
       # Otherwise a Service named "metrics" would inject its own METRICS_PORT.
       enableServiceLinks: false
       nodeSelector:
@@ -264,6 +264,13 @@ spec:
       tolerations:
         - key: CriticalAddonsOnly
           operator: Exists
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
       affinity:
         # On a node of its own, dovetail could drain itself and have nowhere to restart.
         nodeAffinity:
@@ -281,17 +288,22 @@ spec:
                   matchLabels:
                     app.kubernetes.io/name: dovetail
                     app.kubernetes.io/component: "loop"
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile:
-          type: RuntimeDefault
       containers:
         - name: dovetail
           image: "dovetail:0.1.0"
           imagePullPolicy: "IfNotPresent"
+          resources:
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 500m
+              memory: 640Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
           args:
             - optimize
             - --log-format=json
@@ -328,15 +340,3 @@ spec:
               path: /readyz
               port: health
             timeoutSeconds: 5
-          resources:
-            limits:
-              memory: 1Gi
-            requests:
-              cpu: 500m
-              memory: 256Mi
-          terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]

@@ -1,10 +1,14 @@
 {{- define "dovetail.pod" -}}
-{{- $loop := eq .Values.mode "loop" -}}
+{{- $scope := include "dovetail.scope" . -}}
+{{- $full := eq $scope "full" -}}
+{{- $observe := eq $scope "observe" -}}
+{{- $loop := eq (include "dovetail.mode" .) "loop" -}}
+{{- $catalog := (.Values.catalog).configMap -}}
 {{- $commitments := include "dovetail.commitments" . -}}
 metadata:
   labels:
     {{- include "dovetail.selector" . | nindent 4 }}
-    {{- with .Values.podLabels }}
+    {{- with merge (dict) (.Values.podLabels | default dict) (.Values.commonLabels | default dict) }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
   {{- with .Values.podAnnotations }}
@@ -12,25 +16,11 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  serviceAccountName: dovetail
+  serviceAccountName: {{ include "dovetail.serviceAccount" . | quote }}
   restartPolicy: {{ ternary "Always" "Never" $loop }}
-  priorityClassName: {{ .Values.priorityClassName | quote }}
-  dnsPolicy: {{ .Values.dnsPolicy | quote }}
-  # Otherwise a Service named "metrics" would inject its own METRICS_PORT.
-  enableServiceLinks: false
-  {{- with .Values.imagePullSecrets }}
-  imagePullSecrets:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
-  {{- with .Values.nodeSelector }}
-  nodeSelector:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
-  {{- with .Values.tolerations }}
-  tolerations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "dovetail.podSettings" . | nindent 2 }}
   affinity:
+    {{- if not $observe }}
     # On a node of its own, dovetail could drain itself and have nowhere to restart.
     nodeAffinity:
       requiredDuringSchedulingIgnoredDuringExecution:
@@ -38,6 +28,7 @@ spec:
           - matchExpressions:
               - key: karpenter.sh/nodepool
                 operator: DoesNotExist
+    {{- end }}
     {{- if $loop }}
     podAntiAffinity:
       preferredDuringSchedulingIgnoredDuringExecution:
@@ -48,19 +39,15 @@ spec:
               matchLabels:
                 {{- include "dovetail.selector" . | nindent 16 }}
     {{- end }}
-  securityContext:
-    runAsNonRoot: true
-    runAsUser: 65532
-    runAsGroup: 65532
-    fsGroup: 65532
-    seccompProfile:
-      type: RuntimeDefault
   containers:
     - name: dovetail
-      image: {{ .Values.image | quote }}
-      imagePullPolicy: {{ .Values.imagePullPolicy | quote }}
+      {{- include "dovetail.containerSettings" . | nindent 6 }}
       args:
         - optimize
+        {{- if not $full }}
+        {{- /* A flag, so that an image that knows no scopes fails rather than acts. */}}
+        - --scope={{ $scope }}
+        {{- end }}
         {{- if not $loop }}
         - --once
         - --wait={{ int .Values.cronjob.waitSeconds }}s
@@ -75,12 +62,17 @@ spec:
         {{- if $commitments }}
         - --commitments=/etc/dovetail/commitments.yaml
         {{- end }}
+        {{- if $catalog }}
+        - --catalog=/etc/dovetail-catalog/catalog.json
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
       env:
+        {{- if or $full .Values.clusterName }}
         - name: CLUSTER_NAME
-          value: {{ required "clusterName is required: --set clusterName=NAME" .Values.clusterName | quote }}
+          value: {{ required "clusterName is required under the scope full: --set clusterName=NAME" .Values.clusterName | quote }}
+        {{- end }}
         {{- with .Values.clusterEndpoint }}
         - name: CLUSTER_ENDPOINT
           value: {{ quote . }}
@@ -89,7 +81,8 @@ spec:
         - name: AWS_REGION
           value: {{ quote . }}
         {{- end }}
-        {{- with .Values.interruptionQueue }}
+        {{- /* Beside Karpenter the queue is Karpenter's, and a notice goes to one reader. */}}
+        {{- with and $full .Values.interruptionQueue }}
         - name: INTERRUPTION_QUEUE
           value: {{ quote . }}
         {{- end }}
@@ -101,6 +94,10 @@ spec:
         - name: HEALTH_PROBE_PORT
           value: {{ .Values.loop.healthProbePort | quote }}
         {{- end }}
+        {{- if $observe }}
+        - name: DOVETAIL_REPORT_ADDRESS
+          value: "{{ if (.Values.report).expose }}0.0.0.0{{ else }}127.0.0.1{{ end }}:{{ include "dovetail.reportPort" . }}"
+        {{- end }}
         {{- with .Values.extraEnv }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -110,6 +107,10 @@ spec:
           containerPort: {{ .Values.loop.metricsPort }}
         - name: health
           containerPort: {{ .Values.loop.healthProbePort }}
+        {{- if $observe }}
+        - name: report
+          containerPort: {{ include "dovetail.reportPort" . }}
+        {{- end }}
       # The first listing of a large cluster can take minutes.
       startupProbe:
         httpGet:
@@ -130,26 +131,81 @@ spec:
           port: health
         timeoutSeconds: 5
       {{- end }}
-      {{- with .Values.resources }}
-      resources:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      terminationMessagePolicy: FallbackToLogsOnError
-      securityContext:
-        allowPrivilegeEscalation: false
-        readOnlyRootFilesystem: true
-        capabilities:
-          drop: [ALL]
-      {{- with $commitments }}
+      {{- if or $commitments $catalog }}
       volumeMounts:
+        {{- if $commitments }}
         - name: commitments
           mountPath: /etc/dovetail
           readOnly: true
+        {{- end }}
+        {{- if $catalog }}
+        - name: catalog
+          mountPath: /etc/dovetail-catalog
+          readOnly: true
+        {{- end }}
   volumes:
+    {{- with $commitments }}
     - name: commitments
       configMap:
         name: {{ quote . }}
         # If it goes missing, the pod must still start, and use the last good commitments.
         optional: true
+    {{- end }}
+    {{- with $catalog }}
+    - name: catalog
+      configMap:
+        name: {{ quote . }}
+    {{- end }}
       {{- end }}
+{{- end }}
+
+{{/* These two are shared with the hooks' Job. */}}
+{{- define "dovetail.podSettings" -}}
+{{- if .Values.hostNetwork -}}
+hostNetwork: true
+{{- /* There, ClusterFirst would silently mean Default. */}}
+dnsPolicy: {{ .Values.dnsPolicy | replace "ClusterFirst" "ClusterFirstWithHostNet" | quote }}
+{{- else -}}
+dnsPolicy: {{ .Values.dnsPolicy | quote }}
+{{- end }}
+{{- /* An observer must not preempt workloads. */}}
+{{- if not (and (eq (include "dovetail.scope" .) "observe") (eq .Values.priorityClassName "system-cluster-critical")) }}
+priorityClassName: {{ .Values.priorityClassName | quote }}
+{{- end }}
+# Otherwise a Service named "metrics" would inject its own METRICS_PORT.
+enableServiceLinks: false
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.nodeSelector }}
+nodeSelector:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.tolerations }}
+tolerations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+{{- end }}
+
+{{- define "dovetail.containerSettings" -}}
+image: {{ .Values.image | quote }}
+imagePullPolicy: {{ .Values.imagePullPolicy | quote }}
+{{- with .Values.resources }}
+resources:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if eq .Values.mode "cronjob" -}}
+{{- if eq (include "dovetail.mode" .) "cronjob" -}}
 apiVersion: batch/v1
 kind: CronJob
 metadata:

@@ -1,3 +1,4 @@
+{{- $scope := include "dovetail.scope" . -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -5,54 +6,25 @@ metadata:
   labels:
     {{- include "dovetail.labels" . | nindent 4 }}
 rules:
+  {{- include "dovetail.reads" . | nindent 2 }}
+  {{- if eq $scope "consolidate" }}
   - apiGroups: [""]
-    resources: [limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods]
-    verbs: [get, list, watch]
-  - apiGroups: [apps]
-    resources: [daemonsets]
-    verbs: [get, list, watch]
-  # To tell an evicted pod's missing successor from one that its owner no longer wants.
-  - apiGroups: [apps]
-    resources: [replicasets, statefulsets]
-    verbs: [get]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [get]
-  - apiGroups: [storage.k8s.io]
-    resources: [csinodes, csistoragecapacities, storageclasses, volumeattachments]
-    verbs: [get, list, watch]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
-    verbs: [get, list, watch]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
-    verbs: [get, list, watch]
-  - apiGroups: [node.k8s.io]
-    resources: [runtimeclasses]
-    verbs: [get, list, watch]
+    resources: [nodes]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events, pods/eviction]
+    verbs: [create]
   - apiGroups: [karpenter.sh]
-    resources: [nodeclaims, nodeoverlays, nodepools]
-    verbs: [get, list, watch]
-  - apiGroups: [karpenter.k8s.aws]
-    resources: [ec2nodeclasses]
-    verbs: [get, list, watch]
-  - apiGroups: [autoscaling.x-k8s.io]
-    resources: [capacitybuffers]
-    verbs: [get, list, watch]
+    resources: [nodeclaims]
+    verbs: [create, patch, delete]
+  # OwnerReferencesPermissionEnforcement demands this of whoever sets blockOwnerDeletion.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools/finalizers]
+    verbs: [update]
+  {{- else if eq $scope "full" }}
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [capacitybuffers/status]
     verbs: [patch]
-  # What a CapacityBuffer takes its shape from.
-  - apiGroups: [apps]
-    resources: [deployments]
-    verbs: [get]
-  - apiGroups: [""]
-    resources: [podtemplates]
-    verbs: [get]
-  # To stand back while Karpenter or another dovetail is acting, in any namespace.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [list]
   # Pods are patched to tolerate their planned node, and deleted when a drain's deadline passes or their Node has gone.
   - apiGroups: [""]
     resources: [nodes, pods]
@@ -78,6 +50,7 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims/finalizers, nodepools/finalizers]
     verbs: [update]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -99,6 +72,12 @@ metadata:
   labels:
     {{- include "dovetail.labels" . | nindent 4 }}
 rules:
+  {{- if eq $scope "observe" }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [dovetail-catalog, dovetail-state]
+    verbs: [get]
+  {{- else }}
   # RBAC cannot limit create by name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -114,11 +93,14 @@ rules:
     resources: [configmaps]
     resourceNames: [dovetail-catalog, dovetail-commitments, dovetail-state]
     verbs: [get, update, patch]
+  {{- end }}
+  {{- if eq $scope "full" }}
   # New nodes are given the cluster's CA.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [kube-root-ca.crt]
     verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -132,6 +114,7 @@ roleRef:
   kind: Role
   name: dovetail
 {{ include "dovetail.subjects" . }}
+{{- if eq $scope "full" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -164,3 +147,4 @@ roleRef:
   kind: Role
   name: dovetail-dns
 {{ include "dovetail.subjects" . }}
+{{- end }}

@@ -1,7 +1,8 @@
+{{- if ne (toString .Values.serviceAccount.create) "false" -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: dovetail
+  name: {{ include "dovetail.serviceAccount" . | quote }}
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "dovetail.labels" . | nindent 4 }}
@@ -9,3 +10,4 @@ metadata:
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
+{{- end }}

@@ -40,6 +40,7 @@ class ControlPlane:
         self._etcd = f"http://127.0.0.1:{self.etcd_port}"
         self._processes: dict[str, Process] = {}
         self._granted = ""
+        self._installed: set[tuple[str, str, str | None]] = set()
 
     def __enter__(self) -> "ControlPlane":
         try:
@@ -75,13 +76,36 @@ class ControlPlane:
         path.write_text(json.dumps(config))
         return path
 
-    def grant(self, mode: str) -> None:
-        """Gives the ServiceAccount exactly what the manifests of this mode give it."""
-        if mode != self._granted:
-            for document in documents((MANIFESTS / f"{mode}.yaml").read_text()):
-                if document["kind"] in _RBAC_KINDS:
-                    self.kube.apply(document)
-            self._granted = mode
+    def grant(self, mode: str, scope: str = "full") -> None:
+        """Gives the ServiceAccount exactly what the manifests of this mode and scope give it."""
+        manifest = mode if scope == "full" else scope
+        if manifest == self._granted:
+            return
+        wanted = [
+            item for item in documents((MANIFESTS / f"{manifest}.yaml").read_text()) if item["kind"] in _RBAC_KINDS
+        ]
+        installed = {(item["kind"], name_of(item), item["metadata"].get("namespace")) for item in wanted}
+        for item in wanted:
+            self.kube.apply(item)
+        for kind, name, namespace in self._installed - installed:
+            self.kube.delete(kind, name, namespace)
+        self._granted, self._installed = manifest, installed
+        # The authorizer learns of roles by a watch. Each role differs between scopes in one of these.
+        signs = {
+            ("patch", "nodes", ""): scope != "observe",
+            ("delete", "nodes", ""): scope == "full",
+            ("create", "configmaps", ""): scope != "observe",
+            ("get", "configmaps", "kube-root-ca.crt"): scope == "full",
+            ("get", "services", "kube-dns"): scope == "full",
+        }
+        wait_until("the rights are in force", lambda: all(self.allows("dovetail", *s) == signs[s] for s in signs))
+
+    def allows(self, account: str, verb: str, resource: str, name: str = "", group: str = "") -> bool:
+        """Whether this ServiceAccount of kube-system may do that there."""
+        attributes = {"namespace": "kube-system", "verb": verb, "group": group, "resource": resource, "name": name}
+        spec = {"user": f"system:serviceaccount:kube-system:{account}", "resourceAttributes": attributes}
+        review = self.kube.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
+        return bool(review["status"]["allowed"])
 
     @contextlib.contextmanager
     def without_crd(self, name: str) -> Iterator[None]:

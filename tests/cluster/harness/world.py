@@ -95,7 +95,8 @@ class World:
         kubeconfig: Path | None = None,
     ) -> Driver:
         """Runs dovetail for the length of a `with` block. An exit status of 1 fails the test unless `may_fail`."""
-        self.plane.grant(mode)
+        words = [word for flag in flags for word in flag.split("=", 1)]
+        self.plane.grant(mode, words[words.index("--scope") + 1] if "--scope" in words else "full")
         return Driver(self.dovetail, mode, flags, may_fail, after_kill, kubeconfig)
 
     def provision(self, *items: Json) -> None:
