@@ -14,6 +14,8 @@ cd "$ROOT" || exit 1
 RUST_VERSION=1.95.0
 KUBERNETES_VERSION=1.34
 HELM_VERSION=4.2.0
+KARPENTER_AWS_VERSION=1.14.1
+KARPENTER_CORE_VERSION=1.14.0
 
 say() { printf '==> %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }
@@ -98,6 +100,20 @@ from_conda() {
 
 ensure_helm() { from_conda helm "kubernetes-helm=$HELM_VERSION"; }
 
+# conda-forge's prometheus lacks it. Debian's is only unpacked, since installing it would start a server.
+ensure_promtool() {
+    have promtool && return
+    have apt-get || die "promtool is needed: put it on PATH. It comes with Prometheus"
+    local folder=$CACHE/promtool
+    say "unpacking from apt: promtool"
+    rm -rf "$folder" && mkdir "$folder"
+    [ "$(id -u)" != 0 ] || apt-get update -qq >&2
+    # Newer releases give it a package of its own.
+    (cd "$folder" && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; } &&
+        dpkg-deb --extract ./*.deb . && mv usr/bin/promtool "$CACHE/bin/") >&2 || die "apt could not fetch promtool"
+    rm -rf "$folder"
+}
+
 ensure_cluster_tools() {
     local program
     from_conda etcd etcd
@@ -105,7 +121,27 @@ ensure_cluster_tools() {
         from_conda "$program" "kubernetes-server=$KUBERNETES_VERSION"
     done
     ensure_helm
+    ensure_promtool
     ensure_python_packages
+}
+
+# --- From Go's modules: Karpenter's AWS controller ---
+
+# Sets $KARPENTER_BIN. The provider pins an untagged commit of Karpenter's core, which not every module proxy serves.
+# So it is built on the release before that commit, the one that bench-karpenter measures, in a module made for that.
+ensure_karpenter() {
+    local provider=github.com/aws/karpenter-provider-aws
+    local folder=$CACHE/karpenter-aws-$KARPENTER_AWS_VERSION-core-$KARPENTER_CORE_VERSION
+    KARPENTER_BIN=$folder/controller
+    [ ! -x "$KARPENTER_BIN" ] || return 0
+    have go || die "Go 1.26.6 or later is needed: see https://go.dev/dl"
+    say "building with Go: $provider $KARPENTER_AWS_VERSION"
+    mkdir -p "$folder"
+    printf '%s\n' "module controller" "go 1.26.6" "require $provider v$KARPENTER_AWS_VERSION" \
+        "replace sigs.k8s.io/karpenter => sigs.k8s.io/karpenter v$KARPENTER_CORE_VERSION" >"$folder/go.mod"
+    # Unoptimised, which builds sooner. Nothing here measures its speed.
+    CGO_ENABLED=0 go -C "$folder" build -mod=mod -buildvcs=false -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+        -o "$KARPENTER_BIN" "$provider/cmd/controller" >&2 || die "Go could not build $provider"
 }
 
 # --- Running ---
@@ -137,4 +173,22 @@ cluster_benchmark() {
     ensure_cluster_tools
     ensure_release
     DOVETAIL_BIN=$DOVETAIL_BIN "$VENV/bin/python" "tests/cluster/$1" "${@:2}"
+}
+
+# loopback_only COMMAND... runs the command in a new network namespace, from which nothing can be reached.
+loopback_only() {
+    local unshare=(unshare --net)
+    [ "$(id -u)" = 0 ] || unshare+=(--map-root-user)
+    "${unshare[@]}" true || die "Karpenter is run only in a network namespace of its own, and none can be made here"
+    have ip || apt_install iproute2
+    "${unshare[@]}" sh -c 'ip link set lo up && exec "$@"' sh "$@"
+}
+
+# with_karpenter ARGUMENT... runs Python, cut off from the network, on $DOVETAIL_BIN and Karpenter's controller.
+with_karpenter() {
+    loopback_only true
+    ensure_cluster_tools
+    ensure_karpenter
+    ensure_release
+    DOVETAIL_BIN=$DOVETAIL_BIN KARPENTER_BIN=$KARPENTER_BIN loopback_only "$VENV/bin/python" "$@"
 }
