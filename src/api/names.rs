@@ -46,6 +46,19 @@ pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 pub const HOLD_TAINT: &str = "dovetail/hold";
 /// Turns the successors of a wave of evictions away from the nodes that were not planned for them.
 pub const STEER_TAINT: &str = "dovetail/steer";
+/// Beside Karpenter, which takes its own taint off every node that it is not disrupting itself.
+pub const LEAVING_TAINT: &str = "dovetail/leaving";
+/// On a NodePool: dovetail consolidates it in Karpenter's place.
+pub const CONSOLIDATE: &str = "dovetail/consolidate";
+/// Karpenter's hashes for drift, on a NodePool or an EC2NodeClass and on their claims.
+pub const POOL_HASH: &str = "karpenter.sh/nodepool-hash";
+pub const POOL_HASH_VERSION: &str = "karpenter.sh/nodepool-hash-version";
+pub const CLASS_HASH: &str = "karpenter.k8s.aws/ec2nodeclass-hash";
+pub const CLASS_HASH_VERSION: &str = "karpenter.k8s.aws/ec2nodeclass-hash-version";
+/// On a NodeClaim. Karpenter deletes the profiles that no claim names.
+pub const PROFILE_NAME: &str = "karpenter.k8s.aws/instance-profile-name";
+/// The reason of a `Drifted` condition that is dovetail's and not Karpenter's.
+pub const OWN_DRIFT: &str = "ConfigurationChanged";
 
 /// On the `kube-system` Namespace.
 pub const PAUSE: &str = "dovetail/pause-disruption";
@@ -97,6 +110,7 @@ pub fn is_parting_taint(key: &str) -> bool {
     let parting = [
         CORDON_TAINT,
         DISRUPTED_TAINT,
+        LEAVING_TAINT,
         NOT_READY_TAINT,
         "node.kubernetes.io/unreachable",
         "node.kubernetes.io/out-of-service",

@@ -44,6 +44,8 @@ section! {
         public_classes: BTreeSet<Text>,
         /// By CapacityBuffer: the object that it names, as far as that has been asked for.
         buffer_sources: BTreeMap<Text, BufferSource>,
+        /// Karpenter provisions and replaces nodes, and dovetail only consolidates the pools that have opted in.
+        beside_karpenter: Flag,
     }
 
     pub struct BufferSource {

@@ -78,8 +78,8 @@ pub enum Command {
     Commitments,
     /// Check the CRDs, permissions, selectors and rivals before a first launch
     Doctor(Box<DoctorArgs>),
-    /// Lift every taint and cordon that dovetail has set
-    Release(KubeArgs),
+    /// Lift every taint and cordon that dovetail has set, and hand its nodes back to Karpenter
+    Release(ReleaseArgs),
     /// Write the CRDs, for a cluster that lacks Karpenter's
     #[command(after_help = "Example:\n  dovetail crds | kubectl create -f -")]
     Crds,
@@ -288,8 +288,20 @@ pub struct DoctorArgs {
     pub fleet: FleetArgs,
 }
 
+#[derive(Debug, Args)]
+pub struct ReleaseArgs {
+    /// Also remove dovetail's annotations from Nodes and NodeClaims, and delete its Lease and ConfigMaps
+    #[arg(long)]
+    pub purge: bool,
+    #[command(flatten)]
+    pub kube: KubeArgs,
+}
+
 #[derive(Clone, Debug, Args)]
 pub struct OptimizeArgs {
+    /// How much of Karpenter's work is dovetail's
+    #[arg(long, env = "DOVETAIL_SCOPE", value_enum, default_value_t)]
+    pub scope: crate::control::Scope,
     /// Run one batch, stay for --wait, then exit: the CronJob's command
     #[arg(long)]
     pub once: bool,
@@ -356,6 +368,9 @@ pub struct ServingArgs {
     /// Serve the probes on this address, in place of all addresses
     #[arg(long, env = "DOVETAIL_HEALTH_ADDRESS", value_name = "ADDRESS")]
     pub health_address: Option<SocketAddr>,
+    /// Under --scope observe, serve the report on this address [default: 127.0.0.1:8082, or a loopback --metrics-address]
+    #[arg(long, env = "DOVETAIL_REPORT_ADDRESS", value_name = "ADDRESS")]
+    pub report_address: Option<SocketAddr>,
 }
 
 impl PlanningArgs {

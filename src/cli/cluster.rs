@@ -13,8 +13,8 @@ use super::{BadInput, PODS_LEFT_OUT};
 use crate::catalog::Catalog;
 use crate::cluster::doctor::{self, Verdict};
 use crate::cluster::run::{Runner, Settings, Solver, dry_run, trial};
-use crate::cluster::{self, Access, Cluster, CommitmentsReader, Listen};
-use crate::control::{Config, Proposal};
+use crate::cluster::{self, Access, Addresses, Cluster, CommitmentsReader, Listen};
+use crate::control::{Config, Extent, Proposal, Scope};
 use crate::input::Input;
 use crate::render::counted;
 use crate::snapshot::Snapshot;
@@ -29,8 +29,11 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Doctor(args) => return Box::pin(doctor(&args)).await,
             Command::Snapshot(args) => snapshot(&args).await?,
             Command::Release(args) => {
-                let lifted = cluster::release(&args.access()).await?;
-                console::print(&format!("Lifted {} of dovetail's.\n", counted(lifted, "mark")))?;
+                let extent = if args.purge { Extent::Everything } else { Extent::Marks };
+                console::print(&match cluster::release(&args.kube.access(), extent).await? {
+                    0 => "No node has a taint, cordon or unfinished removal from dovetail.\n".to_owned(),
+                    changed => format!("Released the nodes: {} changed.\n", counted(changed, "object")),
+                })?;
             }
             Command::Commitments => commitments().await?,
             _ => catalog().await?,
@@ -50,9 +53,11 @@ impl KubeArgs {
 }
 
 impl FleetArgs {
-    fn cluster(&self) -> Result<Cluster, BadInput> {
+    /// Only the full scope launches nodes, and so needs its name.
+    fn cluster(&self, scope: Scope) -> Result<Cluster, BadInput> {
         let stated = |value: &Option<String>| value.clone().filter(|value| !value.is_empty());
         let name = stated(&self.cluster_name)
+            .or_else(|| (scope != Scope::Full).then(String::new))
             .ok_or_else(|| BadInput("--cluster-name is needed: the EKS cluster that new nodes join".into()))?;
         Ok(Cluster {
             name: name.into(),
@@ -88,7 +93,7 @@ async fn commitments() -> anyhow::Result<()> {
 }
 
 async fn doctor(args: &DoctorArgs) -> anyhow::Result<ExitCode> {
-    let (access, cluster) = (args.fleet.kube.access(), args.fleet.cluster()?);
+    let (access, cluster) = (args.fleet.kube.access(), args.fleet.cluster(Scope::Full)?);
     let catalog = args.catalog.as_deref().map(read_catalog).transpose()?;
     let findings = doctor::examine(&access, &cluster, catalog.clone()).await?;
     findings.iter().try_for_each(|(verdict, message)| print_finding(*verdict, message))?;
@@ -149,7 +154,7 @@ fn stop_on_signal() -> anyhow::Result<Arc<AtomicBool>> {
 async fn optimize(args: &OptimizeArgs) -> anyhow::Result<ExitCode> {
     let catalog = args.planning.catalog.as_deref().map(read_catalog).transpose()?;
     let show = |Proposal { basis, plan, .. }: &Proposal| console::print_plan(args.output, basis, plan);
-    let left_out = if args.dry_run {
+    let left_out = if args.dry_run || (args.once && args.scope == Scope::Observe) {
         let proposal = rehearse(args, catalog).await?;
         console::warn_all(&proposal.plan.warnings);
         show(&proposal)?;
@@ -170,13 +175,13 @@ async fn for_ever(args: &OptimizeArgs, runner: &Runner) -> anyhow::Result<()> {
     if args.fail_on_unschedulable {
         tracing::warn!("--fail-on-unschedulable is not used without --once; alert on dovetail_unschedulable_pods");
     }
-    let ServingArgs { metrics_port, health_probe_port, metrics_address, health_address } = args.serving;
-    runner
-        .for_ever(
-            Listen { address: metrics_address, port: metrics_port },
-            Listen { address: health_address, port: health_probe_port },
-        )
-        .await
+    let ServingArgs { metrics_port, health_probe_port, metrics_address, health_address, report_address } = args.serving;
+    if args.scope != Scope::Observe && report_address.is_some() {
+        tracing::warn!("--report-address is used only under --scope observe");
+    }
+    let metrics = Listen { address: metrics_address, port: metrics_port };
+    let probes = Listen { address: health_address, port: health_probe_port };
+    runner.for_ever(Addresses { metrics, probes, report: report_address }).await
 }
 
 /// Given the cluster's name, it resolves the classes and decides on actions as a real run would.
@@ -184,7 +189,7 @@ async fn rehearse(args: &OptimizeArgs, catalog: Option<Catalog>) -> anyhow::Resu
     let limit = args.planning.time_limit;
     let solver: Solver =
         Arc::new(move |snapshot, options| Ok(Deadline::interactive(limit).plan(snapshot, options)?.plan));
-    if args.fleet.cluster().is_ok() {
+    if args.fleet.cluster(args.scope).is_ok() {
         return dry_run(&Runner::connect(settings(args, catalog, solver, Arc::default())?).await?).await;
     }
     let commitments = args.planning.read_commitments()?;
@@ -203,7 +208,10 @@ fn settings(
     solver: Solver,
     stop: Arc<AtomicBool>,
 ) -> Result<Settings, BadInput> {
-    let cluster = args.fleet.cluster()?;
+    let cluster = args.fleet.cluster(args.scope)?;
+    if args.scope != Scope::Full && cluster.interruption_queue.is_some() {
+        tracing::warn!("--interruption-queue is read only under --scope full");
+    }
     let TimingArgs {
         batch_idle_duration,
         batch_max_duration,
@@ -213,6 +221,7 @@ fn settings(
         lease_duration,
     } = args.timing;
     let control = Config {
+        scope: args.scope,
         cluster_name: cluster.name.clone(),
         options: args.planning.options(),
         assumptions: args.planning.assumptions(),

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use http::Method;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::aws::{Aws, AwsError};
-use super::kube::{Access, JSON, KARPENTERS_LEASE, Kube, Store, karpenters_namespace, status_of};
+use super::kube::{Access, JSON, Kube, Store, require_no_karpenter, status_of};
 use super::observe::{Cache, Cluster, bootstrap};
 use crate::api::{NodeClass, OBSERVED, Objects, SnapshotHeader, names};
 use crate::catalog::Catalog;
@@ -92,7 +92,7 @@ pub async fn examine(
     kube.get("/version").await?;
     let mut report = Report::default();
     report.check("Kubernetes permissions", permissions(&kube, &namespace).await);
-    report.check("no Karpenter is running", rival(&kube).await);
+    report.check("no Karpenter is running", require_no_karpenter(&kube).await);
     let objects = report.check("CRDs and objects", objects(&kube).await);
     if let Some((objects, aws)) = objects.zip(report.check("AWS region", Aws::connect().await)) {
         let fleet = aws.fleet(&args.name, BTreeSet::new()).await.map_err(Into::into);
@@ -203,15 +203,6 @@ async fn permissions(kube: &Kube, namespace: &str) -> anyhow::Result<()> {
     }
     ensure!(missing.is_empty(), "it may not {}; cronjob/manifests has the roles", missing.join(", "));
     Ok(())
-}
-
-async fn rival(kube: &Kube) -> anyhow::Result<()> {
-    match karpenters_namespace(kube).await? {
-        Some(namespace) => {
-            bail!("the Lease {namespace}/{KARPENTERS_LEASE} is held; scale Karpenter to zero before `optimize`")
-        }
-        None => Ok(()),
-    }
 }
 
 async fn objects(kube: &Kube) -> anyhow::Result<Objects> {

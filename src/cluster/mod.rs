@@ -16,12 +16,12 @@ use jiff::Timestamp;
 use self::execute::Executor;
 pub use self::kube::Access;
 use self::kube::{Fence, Kube, Store};
-pub use self::metrics::Listen;
+pub use self::metrics::{Addresses, Listen};
 use self::observe::{Cache, buffer_source, current_catalog};
 pub use self::observe::{Cluster, CommitmentsReader, fetch_catalog};
 use crate::api::{Objects, SnapshotHeader};
 use crate::catalog::{Catalog, Commitments};
-use crate::control::{self, Observed, Outcome, State};
+use crate::control::{self, Chain, Extent, Observed, Outcome, State};
 use crate::input::Input;
 use crate::snapshot::{class_hash, stored};
 
@@ -85,12 +85,23 @@ pub async fn redacted_objects(access: &Access) -> anyhow::Result<Objects> {
     Ok(objects)
 }
 
-/// Returns how many marks it lifted. It takes no Lease: it is for when dovetail is stopped, or cannot be.
-pub async fn release(access: &Access) -> anyhow::Result<usize> {
-    let (kube, mut released) = (Kube::connect(access).await?, 0);
+/// Returns how many objects it changed. It takes no Lease: it is for when dovetail is stopped, or cannot be.
+pub async fn release(access: &Access, extent: Extent) -> anyhow::Result<usize> {
+    let (kube, store) = connect(access).await?;
+    let mut released = lift(&kube, |objects| control::release(objects, Extent::Marks)).await?;
+    released += lift(&kube, control::ask_for_hashes).await?;
+    if extent == Extent::Everything {
+        released += lift(&kube, |objects| control::release(objects, extent)).await?;
+        store.delete_all().await?;
+    }
+    Ok(released)
+}
+
+async fn lift(kube: &Kube, chains_for: impl Fn(&Objects) -> Vec<Chain>) -> anyhow::Result<usize> {
+    let mut released = 0;
     for _ in 0..RELEASE_ROUNDS {
-        let cache = Cache::list(&kube).await?;
-        let chains = cache.read(control::release);
+        let cache = Cache::list(kube).await?;
+        let chains = cache.read(&chains_for);
         let (wanted, executor) =
             (chains.len(), Executor::new(kube.clone(), cache, Fence::always_open(), None, State::default()));
         let reports = futures::future::join_all(chains.into_iter().map(|chain| executor.run(chain))).await;

@@ -214,6 +214,8 @@ pub enum EventReason {
     Interrupted,
     RebalanceRecommended,
     NodeKept,
+    Nominated,
+    ConsolidationRefused,
     Unreadable,
     /// A plan's reason for leaving a pod out.
     LeftOut(Text),
@@ -223,6 +225,7 @@ impl EventReason {
     pub fn tone(&self) -> Tone {
         match self {
             Self::Launched
+            | Self::Nominated
             | Self::Removing
             | Self::Evicted
             | Self::NotEvicted

@@ -53,6 +53,15 @@ pub struct State {
     /// By class.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub validations: BTreeMap<Text, Validation>,
+    /// By name: the claims that were written for Karpenter, until their nodes run.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub pinned: BTreeMap<Text, Pinned>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pinned {
+    pub offering: Text,
+    pub since: Timestamp,
 }
 
 /// What came of a class's last dry run.
@@ -125,6 +134,7 @@ impl Default for State {
             precedents: BTreeMap::new(),
             refused_as: BTreeMap::new(),
             validations: BTreeMap::new(),
+            pinned: BTreeMap::new(),
         }
     }
 }

@@ -6,15 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::action::{Action, Chain, EvictionCause, Mark, NodeEdit, Ref};
-use super::config::Config;
+use super::config::{Config, Scope};
 use super::fleet::{InstanceState, instance_id};
 use super::pacing::Proposal;
 use super::world::World;
 use crate::api::{self, NodeClaim, Text, names};
 use crate::snapshot::{AllowedDisruptions, Node, Phase, Pod, PodId, Reason, ReplacementStatus, Role, Snapshot, stored};
 
-const OWN_TAINTS: [&str; 4] =
-    [names::HOLD_TAINT, names::STEER_TAINT, names::DISRUPTED_TAINT, names::UNREGISTERED_TAINT];
+const OWN_TAINTS: [&str; 5] =
+    [names::HOLD_TAINT, names::LEAVING_TAINT, names::STEER_TAINT, names::DISRUPTED_TAINT, names::UNREGISTERED_TAINT];
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -79,6 +79,7 @@ pub fn check(world: &World, proposal: Option<&Proposal>, config: &Config, chains
 
 impl<'a> Audit<'a> {
     fn judge(&mut self, action: &Action) -> Verdict {
+        self.within_scope(action)?;
         match action {
             Action::EnsureProfile(_) | Action::CreateTemplate { .. } | Action::Validate { .. } | Action::Tag(..) => {
                 self.cluster_uid().map(drop)
@@ -130,6 +131,26 @@ impl<'a> Audit<'a> {
         }
     }
 
+    fn within_scope(&self, action: &Action) -> Verdict {
+        let is_consolidation = || match action {
+            Action::DeleteClaim(target) => self
+                .claim(target)
+                .is_ok_and(|(node, claim)| node.leaving.is_some() || stored::LAUNCHED_FOR.is_on(&claim.metadata)),
+            Action::Mark(_, Mark::Leaving { reason, .. }) => !reason.is_forced() && *reason != Reason::Drifted,
+            Action::Evict { cause, .. } => *cause != EvictionCause::Drain,
+            Action::Annotate(target, _) => target.resource == api::NODE_CLAIM,
+            Action::CreateClaim(_) | Action::EditNode(..) | Action::Mark(..) | Action::SaveState | Action::Say(_) => {
+                true
+            }
+            _ => false,
+        };
+        match self.config.scope {
+            Scope::Observe => Err("nothing is changed under --scope observe"),
+            Scope::Consolidate => require(is_consolidation(), "that is Karpenter's to do"),
+            Scope::Full => Ok(()),
+        }
+    }
+
     fn cluster_uid(&self) -> Result<&'a Text, &'static str> {
         self.world.cluster_uid().ok_or("the instances are not known to be this cluster's")
     }
@@ -151,13 +172,13 @@ impl<'a> Audit<'a> {
     }
 
     fn creation(&mut self, claim: &NodeClaim) -> Verdict {
-        self.cluster_uid()?;
         let pool = claim.metadata.label(names::NODE_POOL).and_then(|name| self.snapshot.pool_named(name));
         require(pool.is_some_and(|pool| pool.unusable.is_none()), "its NodePool can launch nothing")?;
-        require(
-            claim.metadata.finalizers.iter().any(|name| *name == names::FINALIZER),
-            "it could go before its instance",
-        )?;
+        if self.config.scope == Scope::Full {
+            self.cluster_uid()?;
+            let has_finalizer = claim.metadata.finalizers.iter().any(|name| *name == names::FINALIZER);
+            require(has_finalizer, "it could go before its instance")?;
+        }
         let pods = stored::NOMINATED_PODS.read(&claim.metadata).unwrap_or_default();
         require(pods.into_iter().all(|pod| self.served.insert(pod)), "another new claim is for one of its pods")
     }

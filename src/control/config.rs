@@ -9,8 +9,21 @@ use crate::snapshot::Assumptions;
 /// How long a step may take beyond the time that nodes have to join.
 const DRAIN_TIMEOUT: Duration = Duration::from_mins(45);
 
+/// How much of Karpenter's work is dovetail's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Scope {
+    /// Only watch, beside any provisioner or none, and report what could be saved
+    Observe,
+    /// Beside Karpenter, choose what to consolidate in the NodePools that opt in
+    Consolidate,
+    /// Take Karpenter's place
+    #[default]
+    Full,
+}
+
 #[derive(Clone, Debug)]
 pub struct Config {
+    pub scope: Scope,
     pub cluster_name: Text,
     pub options: Options,
     /// Its `now` is replaced in each cycle.
@@ -29,6 +42,7 @@ impl Config {
     /// For `doctor --launch`, which plans nothing and collects nothing.
     pub fn for_trial(cluster_name: Text, registration_timeout: Duration) -> Self {
         Self {
+            scope: Scope::Full,
             cluster_name,
             options: Options::default(),
             assumptions: Assumptions::at(Default::default()),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -9,16 +10,19 @@ use super::action::{Action, Chain, Outcome, Report, Subject};
 use super::backoff::State;
 use super::check::{Finding, check};
 use super::classes::{self, Readiness};
-use super::config::Config;
+use super::config::{Config, Scope};
 use super::decision::Cycle;
 use super::fleet::Identity;
 use super::pacing::{Pacing, Proposal, SolveOrder};
 use super::recent::{Availability, Recent};
 use super::world::{Inquiries, Message, Observed, World};
-use super::{buffers, decide, trial};
+use super::{beside, buffers, decide, trial};
 use crate::api::{Objects, SnapshotHeader, Text, instance_id, names};
 use crate::catalog::Catalog;
-use crate::snapshot::{Assumptions, Circuit, Node, Snapshot, SnapshotError};
+use crate::snapshot::{Assumptions, Circuit, Node, Snapshot, SnapshotError, age, stored};
+
+/// How long dovetail stands back after Karpenter has made a NodeClaim.
+const RIVAL_LASTS: Duration = Duration::from_mins(10);
 
 pub struct Controller {
     config: Config,
@@ -26,6 +30,8 @@ pub struct Controller {
     /// Whether the state may differ from the stored one.
     is_unsaved: bool,
     identity: Identity,
+    /// When its first cycle was.
+    began: Option<Timestamp>,
     recent: Recent,
     pacing: Pacing,
 }
@@ -48,7 +54,7 @@ pub struct Reconciled {
 impl Controller {
     pub fn new(config: Config, state: State) -> Self {
         let (identity, recent, pacing) = Default::default();
-        Self { config, state, is_unsaved: false, identity, recent, pacing }
+        Self { config, state, is_unsaved: false, identity, began: None, recent, pacing }
     }
 
     pub fn state(&self) -> &State {
@@ -87,7 +93,15 @@ impl Controller {
         let mut header = SnapshotHeader { unreadable, ..self.state.header(now) };
         header.impaired = readings.impaired.value().map(|impaired| of_claims(impaired, &objects)).unwrap_or_default();
         header.buffer_sources = buffers::sources(&objects, &readings);
-        classes::lay_over(&mut objects, &readings, &self.recent, &mut header);
+        let mut rival_claim = None;
+        match self.config.scope {
+            Scope::Observe => {}
+            Scope::Consolidate => beside::lay_over(&objects, &mut header),
+            Scope::Full => {
+                classes::lay_over(&mut objects, &readings, &self.recent, &mut header);
+                rival_claim = rival_claim_since(&objects, *self.began.get_or_insert(now), now);
+            }
+        }
         objects.mark_live(header.clone());
         // No plan is made before the catalog has come, so until then none is needed.
         let catalog = readings.catalog.value().cloned().unwrap_or_else(|| Arc::new(Catalog::empty()));
@@ -96,7 +110,7 @@ impl Controller {
         let mut snapshot = Snapshot::new(&objects, catalog, &assumptions)?;
         readings.commitments.iter().for_each(|commitments| commitments.apply(&mut snapshot));
         let (snapshot, identity, state) = (snapshot.into(), self.identity.clone(), self.state.clone());
-        Ok(World { now, snapshot, classes, readings, identity, broken_watches, state, header, revision })
+        Ok(World { now, snapshot, classes, readings, identity, rival_claim, broken_watches, state, header, revision })
     }
 
     /// With `may_solve`, it may order a solve, whose answer is the `proposal` of a later cycle.
@@ -166,9 +180,9 @@ impl Controller {
     fn is_resolving(&self, world: &World) -> bool {
         let is_resolving =
             |class| matches!(classes::readiness(class, &world.readings, &self.recent), Readiness::Resolving);
-        world.readings.queue.is_awaited()
-            || buffers::awaits_sources(&world.snapshot, &world.readings)
-            || world.classes.values().map(AsRef::as_ref).any(is_resolving)
+        let awaits_aws =
+            || world.readings.queue.is_awaited() || world.classes.values().map(AsRef::as_ref).any(is_resolving);
+        buffers::awaits_sources(&world.snapshot, &world.readings) || (self.config.scope == Scope::Full && awaits_aws())
     }
 
     fn is_stepping(&self) -> bool {
@@ -180,9 +194,9 @@ impl Controller {
         !self.pacing.is_solving
             && !self.recent.is_creating_claims()
             && world.obstacle().is_none()
-            && world.cluster_uid().is_some()
             && readings.catalog.value().is_some()
-            && readings.bootstrap.value().is_some()
+            && (self.config.scope != Scope::Full
+                || (world.cluster_uid().is_some() && readings.bootstrap.value().is_some()))
     }
 
     /// Whether pods are waiting on another solve, since a launch has failed or a plan has gone stale.
@@ -202,6 +216,19 @@ impl Controller {
             || world.snapshot.awaits_successors()
             || world.snapshot.nodes.iter().any(is_in_motion)
     }
+}
+
+/// This shows a Karpenter that has no Lease, and no pod in the cluster.
+fn rival_claim_since(objects: &Objects, began: Timestamp, now: Timestamp) -> Option<Text> {
+    let mut claims = objects.node_claims.values().filter(|claim| claim.spec.node_class_ref.is_ec2());
+    let found = claims.find(|claim| {
+        let metadata = &claim.metadata;
+        metadata.creation_timestamp.is_some_and(|created| created > began && age(created, now) < RIVAL_LASTS)
+            && metadata.annotation(names::POOL_HASH).is_some()
+            && !metadata.generate_name.is_empty()
+            && !stored::LAUNCH.is_on(metadata)
+    });
+    found.map(|claim| claim.metadata.name.clone())
 }
 
 /// The account's other instances are none of the cluster's business.

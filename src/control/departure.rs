@@ -39,9 +39,13 @@ pub fn delete(one: &Managed<'_>) -> Vec<Action> {
 
 /// Keeps new pods off the node and, if its going `is_final`, takes it out of load balancers. `None` if that is done.
 pub fn taint(node: &api::Node, is_final: bool) -> Option<Action> {
+    taint_with(node, names::DISRUPTED_TAINT, is_final)
+}
+
+pub fn taint_with(node: &api::Node, key: &str, is_final: bool) -> Option<Action> {
     let mut edit = NodeEdit::default();
-    if !node.has_taint(names::DISRUPTED_TAINT) {
-        edit.taints = Some([&node.spec.taints[..], &[Taint::new(names::DISRUPTED_TAINT, "NoSchedule")]].concat());
+    if !node.has_taint(key) {
+        edit.taints = Some([&node.spec.taints[..], &[Taint::new(key, "NoSchedule")]].concat());
     }
     if is_final && node.metadata.label(EXCLUDE_FROM_LOAD_BALANCERS).is_none() {
         edit.labels.push((EXCLUDE_FROM_LOAD_BALANCERS.into(), Some("karpenter".into())));

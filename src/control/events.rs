@@ -7,6 +7,7 @@ use super::admission::Admitted;
 use super::decision::{Cycle, Draft};
 use super::launch;
 use crate::api::{self, Text, names};
+use crate::snapshot::Phase;
 
 /// A pod hears why it is left out, or why it stays, this often. Each refusal may be worded differently.
 const POD_PAUSE: Duration = Duration::from_mins(5);
@@ -52,8 +53,20 @@ pub fn explain_stay(pod: Ref, node: &str, why: &str, draft: &mut Draft<'_>) {
     draft.say(EventReason::NotEvicted.about(pod, format!("Not yet evicted from {node}: {why}")), POD_PAUSE);
 }
 
-/// Tells each pod that is left out why, and each node that is wasteful or due to go why it stays.
-pub fn explain(cycle: &Cycle<'_>, admitted: &Admitted<'_>, draft: &mut Draft<'_>) {
+/// Tells each pending pod that a node is coming for it.
+pub fn announce_nominations(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
+    let snapshot = cycle.snapshot;
+    let nominated = snapshot.pods.iter().filter(|pod| pod.phase == Phase::Pending).filter_map(|pod| {
+        let node = pod.nominated.map(|node| &snapshot.nodes[node]).filter(|node| node.booting)?;
+        let is_launched = !node.claim.as_ref()?.status.provider_id.is_empty();
+        let message =
+            || format!("A node is starting for this pod: NodeClaim {}, {}", node.claim_name(), node.instance_type());
+        Some(EventReason::Nominated.about(Ref::pod(pod.object.as_ref().filter(|_| is_launched)?), message()))
+    });
+    say_some(nominated, MOST_PODS_A_CYCLE, POD_PAUSE, draft);
+}
+
+pub fn explain_left_out(cycle: &Cycle<'_>, admitted: &Admitted<'_>, draft: &mut Draft<'_>) {
     let (snapshot, plan) = (cycle.snapshot, &admitted.plan);
     let left_out = plan.unschedulable.iter().filter_map(|entry| {
         let pod = snapshot.pods[snapshot.pod_id(&entry.pod)?].object.as_ref()?;
@@ -61,9 +74,14 @@ pub fn explain(cycle: &Cycle<'_>, admitted: &Admitted<'_>, draft: &mut Draft<'_>
         Some(EventReason::LeftOut(entry.reason.clone()).about(Ref::pod(pod), message))
     });
     say_some(left_out, MOST_PODS_A_CYCLE, POD_PAUSE, draft);
+}
 
+/// Tells each node that is wasteful or due to go why it stays.
+pub fn explain_kept(cycle: &Cycle<'_>, admitted: &Admitted<'_>, draft: &mut Draft<'_>) {
+    let (snapshot, plan) = (cycle.snapshot, &admitted.plan);
+    let is_own = |pool: usize| snapshot.pools[pool].left_to_karpenter().is_none();
     let kept = plan.kept.iter().filter_map(|kept| Some((&snapshot.nodes[snapshot.node_id(&kept.node)?], kept)));
-    let mut kept: Vec<_> = kept.filter(|(node, _)| node.pool.is_some() && node.leaving.is_none()).collect();
+    let mut kept: Vec<_> = kept.filter(|(node, _)| node.pool.is_some_and(is_own) && node.leaving.is_none()).collect();
     kept.sort_by_key(|(node, _)| node.disruption_reason.is_none());
     let kept = kept.into_iter().filter_map(|(node, kept)| {
         Some(EventReason::NodeKept.about(Ref::node(node.object.as_ref()?), format!("The node {}", kept.message)))

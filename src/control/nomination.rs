@@ -16,8 +16,10 @@ const KEPT_FOR_REPAIR: Duration = Duration::from_hours(1);
 pub fn update(cycle: &Cycle<'_>, admitted: &Admitted<'_>, draft: &mut Draft<'_>) {
     let (snapshot, plan) = (cycle.snapshot, &admitted.plan);
     let evicted: BTreeSet<&Text> = plan.evictions.iter().map(|eviction| &eviction.pod).collect();
-    let still_needs_place =
-        |pod: &&Pod| pod.role == Role::Workload && (!pod.is_movable() || evicted.contains(&pod.key));
+    let still_needs_place = |pod: &&Pod| {
+        let is_own = if pod.is_movable() { evicted.contains(&pod.key) } else { !snapshot.is_beside_karpenter };
+        pod.role == Role::Workload && is_own
+    };
     let mut planned: BTreeMap<NodeId, Vec<&Pod>> = BTreeMap::new();
     for entry in &plan.existing_nodes {
         let pods = entry.pods.iter().filter_map(|key| Some(&snapshot.pods[snapshot.pod_id(key)?]));

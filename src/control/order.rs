@@ -174,6 +174,7 @@ fn template(
     })
 }
 
+/// As dovetail launches it itself.
 fn claim(pool: &Pool, launch: &Launch, request: &LaunchOrder, circuit: Option<Circuit>) -> NodeClaim {
     let (blueprint, labels) = (&pool.object.spec.template, claim_labels(Labels::clone(&launch.labels)));
     let types =
@@ -185,8 +186,20 @@ fn claim(pool: &Pool, launch: &Launch, request: &LaunchOrder, circuit: Option<Ci
         .into_iter()
         .chain(settled)
         .chain(blueprint.spec.requirements.iter().cloned());
-    let requirements = requirements.take(MOST_REQUIREMENTS).collect();
-    let mut spec = NodeClaimSpec { requirements, kubelet: None, other: Default::default(), ..blueprint.spec.clone() };
+    let mut claim = claim_of(pool, launch, circuit);
+    claim.spec.requirements = requirements.take(MOST_REQUIREMENTS).collect();
+    let profile = (names::PROFILE_NAME.into(), pool.class.status.instance_profile.non_empty().cloned());
+    let own = pool.baseline_annotations().chain([stored::LAUNCH.set(request), profile]);
+    claim.metadata.annotations.extend(own.filter_map(|(key, value)| Some((key, value?))));
+    (claim.metadata.labels, claim.metadata.finalizers) = (labels.into(), vec![names::FINALIZER.into()]);
+    claim
+}
+
+/// What a claim has whoever launches it. It lacks labels and requirements.
+pub fn claim_of(pool: &Pool, launch: &Launch, circuit: Option<Circuit>) -> NodeClaim {
+    let blueprint = &pool.object.spec.template;
+    let mut spec =
+        NodeClaimSpec { requirements: Vec::new(), kubelet: None, other: Default::default(), ..blueprint.spec.clone() };
     // A pool that was stored before the CRDs had their rules may lack what they demand of a claim.
     (spec.node_class_ref.group, spec.node_class_ref.kind) =
         (api::NODE_CLASS.group().into(), api::NODE_CLASS.kind.into());
@@ -197,9 +210,8 @@ fn claim(pool: &Pool, launch: &Launch, request: &LaunchOrder, circuit: Option<Ci
 
     let nominated = (!launch.pods.is_empty()).then(|| stored::NOMINATED_PODS.set(&launch.pods));
     let purpose = circuit.map(|circuit| stored::LAUNCHED_FOR.set(&circuit));
-    let own = pool.baseline_annotations().chain([stored::LAUNCH.set(request)]).chain(nominated).chain(purpose);
     let mut annotations = blueprint.metadata.annotations.clone();
-    annotations.extend(own.filter_map(|(key, value)| Some((key, value?))));
+    annotations.extend(nominated.into_iter().chain(purpose).filter_map(|(key, value)| Some((key, value?))));
     let owner = OwnerReference {
         api_version: api::NODE_POOL.api_version.into(),
         kind: api::NODE_POOL.kind.into(),
@@ -207,14 +219,8 @@ fn claim(pool: &Pool, launch: &Launch, request: &LaunchOrder, circuit: Option<Ci
         uid: pool.object.metadata.uid.clone(),
         ..OwnerReference::default()
     };
-    let metadata = Metadata {
-        name: launch.name.clone(),
-        labels: labels.into(),
-        annotations,
-        finalizers: vec![names::FINALIZER.into()],
-        owner_references: vec![owner],
-        ..Metadata::default()
-    };
+    let metadata =
+        Metadata { name: launch.name.clone(), annotations, owner_references: vec![owner], ..Metadata::default() };
     NodeClaim { metadata, spec, ..NodeClaim::default() }
 }
 

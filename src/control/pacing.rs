@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::config::Config;
+use super::config::{Config, Scope};
 use super::world::World;
 use crate::api::{SnapshotHeader, Text};
 use crate::format::{Options, Plan};
@@ -101,17 +101,24 @@ impl Pacing {
         // Pods that come together are solved together: a batch stays open while more keep coming.
         let closes = self.batch.map(|(first, last)| later(first, config.batch_max).min(later(last, config.batch_idle)));
         let resolved = self.resolving_since.map(|since| later(since, TIME_TO_RESOLVE));
-        [closes, resolved].into_iter().flatten().fold(wanted.max(self.rests_until), Timestamp::max)
+        // Nothing waits for an observer's plan, and each is a whole search for savings.
+        let search = self.search.filter(|_| config.scope == Scope::Observe);
+        let paused =
+            search.map(|(began, took)| later(began, (took * SEARCH_PAUSE_AFTER_CHANGE).max(SHORTEST_SEARCH_PAUSE)));
+        [closes, resolved, paused].into_iter().flatten().fold(wanted.max(self.rests_until), Timestamp::max)
     }
 
     pub fn begin(&mut self, world: &World, config: &Config, is_basis_complete: bool) -> SolveOrder {
-        let seek_savings = self.search.is_none_or(|(began, took)| {
-            let factor = if self.changed_at > began { SEARCH_PAUSE_AFTER_CHANGE } else { SEARCH_PAUSE_AT_REST };
-            age(began, world.now) >= (took * factor).max(SHORTEST_SEARCH_PAUSE)
-        });
+        let observes = config.scope == Scope::Observe;
+        let seek_savings = observes
+            || self.search.is_none_or(|(began, took)| {
+                let factor = if self.changed_at > began { SEARCH_PAUSE_AFTER_CHANGE } else { SEARCH_PAUSE_AT_REST };
+                age(began, world.now) >= (took * factor).max(SHORTEST_SEARCH_PAUSE)
+            });
         (self.is_solving, self.is_searching, self.is_outdated, self.is_owed) = (true, seek_savings, false, false);
         (self.solved_at, self.batch, self.wanted_at) = (Some(world.now), None, None);
-        let options = Options { seek_savings, step_timeout: config.step_timeout(), ..config.options };
+        let options =
+            Options { seek_savings, ignore_budgets: observes, step_timeout: config.step_timeout(), ..config.options };
         SolveOrder { basis: world.snapshot.clone(), options, is_basis_complete }
     }
 

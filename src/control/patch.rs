@@ -203,9 +203,14 @@ pub fn with_verdicts(old: &[Condition], wanted: &[Verdict<'_>], now: Timestamp) 
             None => conditions.push(condition),
         }
     }
+    Some(written(&conditions, now))
+}
+
+/// The CRDs demand every field. A condition that has no time yet has changed now.
+pub fn written(conditions: &[Condition], now: Timestamp) -> Value {
     let written = conditions.iter().map(|Condition { r#type, status, reason, message, last_transition_time }| {
         let changed = stamp(last_transition_time.unwrap_or(now));
         json!({"type": r#type, "status": status, "reason": reason, "message": message, "lastTransitionTime": changed})
     });
-    Some(written.collect())
+    written.collect()
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::action::{Action, Subject};
 use super::admission::Admitted;
+use super::beside;
 use super::decision::{Cycle, Draft};
 use super::launch::fail_pool;
 use super::order::{Order, Subnets, order};
@@ -63,6 +64,16 @@ pub fn create_claims(cycle: &Cycle<'_>, admitted: &Admitted<'_>, draft: &mut Dra
             continue;
         }
         let disruption = circuits.into_iter().find(|circuit| matches!(circuit, Circuit::Disruption { .. }));
+        if snapshot.is_beside_karpenter {
+            let claim = Action::CreateClaim(beside::pinned_claim(cycle, pool, launch, disruption).into());
+            // A claim that has just vanished is not written again before its offering is set aside.
+            let is_new = !draft.state().pinned.contains_key(&launch.name);
+            if is_new && draft.act(Subject::NewClaim(launch.name.clone()), [claim]) {
+                beside::expect_launch(cycle, launch, draft);
+                created += 1;
+            }
+            continue;
+        }
         match order(cycle, pool, launch, disruption, &mut subnets) {
             Ok(Order { claim, templates, .. }) => {
                 let missing = templates.into_iter().filter(|(name, _)| !cycle.recent.templates.contains(name));

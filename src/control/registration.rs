@@ -16,7 +16,7 @@ use crate::snapshot::{Node, Snapshot, digest, stored};
 const TAGGING_PAUSE: Duration = Duration::from_mins(2);
 
 pub fn reconcile(cycle: &Cycle<'_>, one: &Managed<'_>, draft: &mut Draft<'_>) {
-    let mut actions: Vec<Action> = adopt(cycle, one).into_iter().collect();
+    let mut actions: Vec<Action> = adopt(cycle, one).into_iter().chain(name_profile(one)).collect();
     if let Some(node) = one.object {
         let is_initialized = match &one.lifecycle {
             Lifecycle::Joined => {
@@ -57,6 +57,13 @@ fn adopt(cycle: &Cycle<'_>, one: &Managed<'_>) -> Option<Action> {
     let pool = &cycle.snapshot.pools[one.node.pool?];
     let is_due = pool.unusable.is_none() && !stored::POOL_HASH.is_on(&one.claim.metadata);
     is_due.then(|| Action::Annotate(Ref::claim(one.claim), pool.baseline_annotations().collect()))
+}
+
+/// After a rollback, Karpenter would delete a profile that no claim names.
+fn name_profile(one: &Managed<'_>) -> Option<Action> {
+    let profile = one.instance()?.profile.non_empty()?;
+    let is_due = one.claim.metadata.annotation(names::PROFILE_NAME).is_none();
+    is_due.then(|| Action::Annotate(Ref::claim(one.claim), vec![(names::PROFILE_NAME.into(), Some(profile.clone()))]))
 }
 
 /// One patch takes the boot taint off and cordons the node, so that nothing lands ahead of its DaemonSets.
@@ -107,7 +114,8 @@ fn tag(cycle: &Cycle<'_>, one: &Managed<'_>) -> Option<Action> {
 /// went, which only a record can tell after a restart.
 pub fn changed_pod_set(snapshot: &Snapshot, node: &Node) -> Option<Text> {
     let quiet = snapshot.pools[node.pool?].object.spec.disruption.consolidate_after.as_ref()?.length()?;
-    if quiet.is_zero() || node.booting {
+    // Karpenter keeps that record itself.
+    if quiet.is_zero() || node.booting || snapshot.is_beside_karpenter {
         return None;
     }
     let running = node.pods.iter().map(|pod| &snapshot.pods[*pod]).filter(|pod| pod.is_movable());

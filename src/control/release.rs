@@ -1,37 +1,114 @@
-//! Undoes every hold, cordon, taint and step of dovetail's, for when it is taken away.
+//! Undoes every hold, cordon, taint and step of dovetail's, and hands its nodes back to Karpenter.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::action::{Action, Chain, Mark, Ref, Subject};
+use super::beside::unguard;
 use super::landing::lift;
-use crate::api::{NodeClaim, Objects, Text, names};
-use crate::snapshot::{Reason, stored};
+use crate::api::{self, Metadata, NodeClaim, Objects, Text, names};
+use crate::snapshot::Reason;
+use crate::snapshot::stored::{self, Change};
 
-/// A chain for each node that has something to lift.
-pub fn release(objects: &Objects) -> Vec<Chain> {
-    // An interruption's message has been consumed, so its mark is all that is left of it.
-    let is_called_off = |claim: &&NodeClaim| {
-        stored::REMOVAL.is_on(&claim.metadata)
-            && stored::REMOVAL.read(&claim.metadata) != Some(Reason::Interrupted)
-            && !claim.metadata.is_deleting()
+/// In place of a hash of Karpenter's, which is a number. It differs from every one, so the node stays drifted.
+const DRIFTED_HASH: &str = "drifted";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// What would hold up pods or Karpenter.
+    Marks,
+    /// Every annotation of dovetail's too.
+    Everything,
+}
+
+/// A chain for each object that has something to lift.
+pub fn release(objects: &Objects, extent: Extent) -> Vec<Chain> {
+    let chain = |object: &Metadata, actions: Vec<Action>| {
+        (!actions.is_empty()).then(|| Chain {
+            subject: Subject::Node(object.uid.clone()),
+            actions,
+            rest: Duration::ZERO,
+        })
     };
-    let mut marked: Vec<&NodeClaim> = objects.node_claims.values().map(AsRef::as_ref).filter(is_called_off).collect();
-    let unmark = |claim: &NodeClaim| Action::Mark(Ref::claim(claim), Mark::Staying { spared_until: None });
-    let chain = |uid: &Text, actions| Chain { subject: Subject::Node(uid.clone()), actions, rest: Duration::ZERO };
+    let mut claims: Vec<&NodeClaim> = objects.node_claims.values().map(AsRef::as_ref).collect();
     let mut chains = Vec::new();
     for node in objects.nodes.values() {
-        let claim = marked
-            .iter()
-            .position(|claim| claim.status.node_name == node.metadata.name)
-            .map(|at| marked.swap_remove(at));
-        let mut edit = lift(node, None);
-        let is_lifted = |key: &Text| *key == names::STEER_TAINT || (claim.is_some() && *key == names::DISRUPTED_TAINT);
-        edit.taints.iter_mut().for_each(|taints| taints.retain(|taint| !is_lifted(&taint.key)));
-        let is_edited = edit.unschedulable.is_some() || edit.taints.as_ref() != Some(&node.spec.taints);
-        let edit = is_edited.then(|| Action::EditNode(Ref::node(node), edit));
-        let actions: Vec<Action> = edit.into_iter().chain(claim.map(unmark)).collect();
-        chains.extend((!actions.is_empty()).then(|| chain(&node.metadata.uid, actions)));
+        let claim = claims.iter().position(|claim| claim.status.node_name == node.metadata.name);
+        let claim = claim.map(|at| claims.swap_remove(at));
+        let of_claim = claim.map(|claim| of_claim(objects, claim, extent)).unwrap_or_default();
+        chains.extend(chain(&node.metadata, of_node(node, claim, extent).into_iter().chain(of_claim).collect()));
     }
-    chains.extend(marked.into_iter().map(|claim| chain(&claim.metadata.uid, vec![unmark(claim)])));
+    chains.extend(claims.into_iter().filter_map(|claim| chain(&claim.metadata, of_claim(objects, claim, extent))));
     chains
+}
+
+/// Karpenter gives its hashes to the claims that lack them only when their pool or class lacks the hash's version. These
+/// follow the chains of `release`, which tell it the claims that have drifted.
+pub fn ask_for_hashes(objects: &Objects) -> Vec<Chain> {
+    let lacking = |hash: &str, label: &str| -> BTreeSet<Text> {
+        let claims = objects.node_claims.values().map(|claim| &claim.metadata);
+        let own = claims.filter(|claim| stored::LAUNCH.is_on(claim) && is_unhashed(claim, hash));
+        own.filter_map(|claim| claim.label(label).map(Text::from)).collect()
+    };
+    let (of_pools, of_classes) =
+        (lacking(names::POOL_HASH, names::NODE_POOL), lacking(names::CLASS_HASH, names::NODE_CLASS));
+    let pools = of_pools.iter().filter_map(|name| Some(&objects.node_pools.get(name)?.metadata));
+    let classes = of_classes.iter().filter_map(|name| Some(&objects.node_classes.get(name)?.metadata));
+    let pools = pools.map(|pool| (api::NODE_POOL, pool, names::POOL_HASH_VERSION));
+    let classes = classes.map(|class| (api::NODE_CLASS, class, names::CLASS_HASH_VERSION));
+    let versioned = pools.chain(classes).filter(|(_, object, version)| object.annotation(version).is_some());
+    versioned
+        .map(|(resource, object, version)| Chain {
+            subject: Subject::Status(object.uid.clone()),
+            actions: vec![Action::Annotate(Ref::new(resource, object), vec![(version.into(), None)])],
+            rest: Duration::ZERO,
+        })
+        .collect()
+}
+
+fn is_unhashed(claim: &Metadata, hash: &str) -> bool {
+    claim.annotation(hash).is_none_or(|hash| hash == DRIFTED_HASH)
+}
+
+/// An interruption's message has been consumed, so its mark is all that is left of it.
+fn is_called_off(claim: &NodeClaim) -> bool {
+    stored::REMOVAL.is_on(&claim.metadata)
+        && stored::REMOVAL.read(&claim.metadata) != Some(Reason::Interrupted)
+        && !claim.metadata.is_deleting()
+}
+
+fn annotations_to_clear(object: &Metadata, extent: Extent) -> Vec<Change> {
+    let own = object.annotations.keys().filter(|key| extent == Extent::Everything && key.starts_with("dovetail/"));
+    own.map(|key| (key.clone(), None)).chain(unguard(object)).collect()
+}
+
+fn of_node(node: &api::Node, claim: Option<&NodeClaim>, extent: Extent) -> Option<Action> {
+    let (mut edit, cleared) = (lift(node, None), annotations_to_clear(&node.metadata, extent));
+    let is_lifted = |key: &Text| {
+        *key == names::STEER_TAINT
+            || *key == names::LEAVING_TAINT
+            || (*key == names::DISRUPTED_TAINT && claim.is_some_and(is_called_off))
+    };
+    edit.taints.iter_mut().for_each(|taints| taints.retain(|taint| !is_lifted(&taint.key)));
+    let is_edited =
+        edit.unschedulable.is_some() || edit.taints.as_ref() != Some(&node.spec.taints) || !cleared.is_empty();
+    edit.annotations.extend(cleared);
+    is_edited.then(|| Action::EditNode(Ref::node(node), edit))
+}
+
+fn of_claim(objects: &Objects, claim: &NodeClaim, extent: Extent) -> Vec<Action> {
+    let (metadata, mut changes) = (&claim.metadata, annotations_to_clear(&claim.metadata, extent));
+    if stored::LAUNCH.is_on(metadata) {
+        let class = objects.node_classes.get(&claim.spec.node_class_ref.name);
+        let profile =
+            class.and_then(|class| class.status.instance_profile.non_empty()).filter(|_| !claim.is("Drifted"));
+        let wanted = [
+            (names::PROFILE_NAME, profile.cloned()),
+            (names::POOL_HASH, claim.is("Drifted").then(|| DRIFTED_HASH.into())),
+        ];
+        let missing = wanted.into_iter().filter(|(key, value)| value.is_some() && metadata.annotation(key).is_none());
+        changes.extend(missing.map(|(key, value)| (key.into(), value)));
+    }
+    let unmark = is_called_off(claim).then(|| Action::Mark(Ref::claim(claim), Mark::Staying { spared_until: None }));
+    unmark.into_iter().chain((!changes.is_empty()).then(|| Action::Annotate(Ref::claim(claim), changes))).collect()
 }

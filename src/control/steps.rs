@@ -3,37 +3,43 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 use super::action::{Action, EventReason, Mark, NodeEdit, Ref, Subject};
 use super::admission::Admitted;
 use super::decision::{Cycle, Draft};
 use super::stage::{Departure, Managed};
 use super::{breaker, departure, waves};
-use crate::api::{self, NodeClaim, Text, names};
+use crate::api::{self, Text, names};
 use crate::format::Removal;
 use crate::render::price;
 use crate::snapshot::{Node, NodeId, PodId, Reason, ReplacementStatus, Snapshot, Vanishing, later};
 
+const STEP_TAINTS: [&str; 2] = [names::DISRUPTED_TAINT, names::LEAVING_TAINT];
 pub const SPARED_FOR: Duration = Duration::from_mins(30);
 
 /// Whether it is in a step, and no more pods can come to it.
 pub fn is_marked(node: &Node) -> bool {
-    node.is_in_step() && node.object.as_ref().is_none_or(|node| node.has_taint(names::DISRUPTED_TAINT))
+    node.is_in_step() && node.object.as_ref().is_none_or(|node| STEP_TAINTS.iter().any(|key| node.has_taint(key)))
+}
+
+/// Those that are dovetail's to lift. It sets the first.
+fn own_taints(snapshot: &Snapshot) -> &'static [&'static str] {
+    if snapshot.is_beside_karpenter { &[names::LEAVING_TAINT] } else { &STEP_TAINTS }
+}
+
+fn taint(snapshot: &Snapshot, one: &Managed<'_>) -> Option<Action> {
+    departure::taint_with(one.object?, own_taints(snapshot)[0], false)
+}
+
+fn untaint(snapshot: &Snapshot, node: &api::Node) -> Option<Action> {
+    let mut taints = node.spec.taints.clone();
+    taints.retain(|taint| !own_taints(snapshot).contains(&taint.key.as_str()));
+    let is_tainted = taints.len() < node.spec.taints.len();
+    is_tainted.then(|| Action::EditNode(Ref::node(node), NodeEdit { taints: Some(taints), ..NodeEdit::default() }))
 }
 
 /// Its successor would tolerate the taint and come straight back, so it ends with its node.
 pub fn stays_to_the_end(snapshot: &Snapshot, pod: PodId) -> bool {
     snapshot.template_of(pod).tolerates(names::DISRUPTED_TAINT)
-}
-
-/// The taint goes first: a mark without it is only begun again, but a taint without a mark would stay for ever.
-pub fn call_off(claim: &NodeClaim, node: Option<&api::Node>, spared_until: Option<Timestamp>) -> Vec<Action> {
-    let untaint = node.filter(|node| node.has_taint(names::DISRUPTED_TAINT)).map(|node| {
-        let edit = NodeEdit { taints: Some(node.taints_without(names::DISRUPTED_TAINT)), ..NodeEdit::default() };
-        Action::EditNode(Ref::node(node), edit)
-    });
-    untaint.into_iter().chain([Action::Mark(Ref::claim(claim), Mark::Staying { spared_until })]).collect()
 }
 
 /// Takes out of the plan the step that could not finish, if there is one, and leaves its nodes alone for a while.
@@ -112,7 +118,7 @@ fn begin(cycle: &Cycle<'_>, one: &Managed<'_>, removal: &Removal) -> Vec<Action>
     let cost = removal.hourly_price.map(|cost| format!("; it costs {} an hour", price(cost))).unwrap_or_default();
     let event = EventReason::Removing.about(claim.clone(), format!("Removing the node as {reason}{cost}"));
     let mark = Action::Mark(claim, Mark::Leaving { reason, since: cycle.now, deadline: None });
-    [mark, Action::Say(event)].into_iter().chain(one.object.and_then(|node| departure::taint(node, false))).collect()
+    [mark, Action::Say(event)].into_iter().chain(taint(cycle.snapshot, one)).collect()
 }
 
 /// An emptied node stays until its pods' successors have started, since a rollback would give it back to them.
@@ -125,7 +131,7 @@ fn go_on(
     draft: &mut Draft<'_>,
 ) -> Vec<Action> {
     if !is_marked(one.node) {
-        return one.object.and_then(|node| departure::taint(node, false)).into_iter().collect();
+        return taint(cycle.snapshot, one).into_iter().collect();
     }
     // Pods that were bound just before the taint are only in a plan that was made after it.
     let was_marked = admitted.basis.node_id(&one.node.name).is_some_and(|id| is_marked(&admitted.basis.nodes[id]));
@@ -153,8 +159,8 @@ fn go_on(
 
 fn roll_back(cycle: &Cycle<'_>, admitted: &Admitted<'_>, one: &Managed<'_>, draft: &mut Draft<'_>) -> Vec<Action> {
     // Karpenter may have stopped in the middle of a step of its own, which leaves a taint and no mark.
-    let is_tainted = one.object.is_some_and(|node| node.has_taint(names::DISRUPTED_TAINT));
-    if one.departure.is_none() && !is_tainted {
+    let untaint = one.object.and_then(|node| untaint(cycle.snapshot, node));
+    if one.departure.is_none() && untaint.is_none() {
         return Vec::new();
     }
     let kept = admitted.plan.kept.iter().find(|kept| one.departure.is_some() && kept.node == one.node.name);
@@ -163,7 +169,9 @@ fn roll_back(cycle: &Cycle<'_>, admitted: &Admitted<'_>, one: &Managed<'_>, draf
     if let Some(Departure::Voluntary { reason, since }) = one.departure.filter(|_| is_spared) {
         breaker::note_rollback(cycle, one, reason, since, &message, draft);
     }
-    let mut actions = vec![Action::Say(EventReason::RemovalRolledBack.about(Ref::claim(one.claim), message))];
-    actions.extend(call_off(one.claim, one.object, is_spared.then(|| later(cycle.now, SPARED_FOR))));
+    let (claim, spared_until) = (Ref::claim(one.claim), is_spared.then(|| later(cycle.now, SPARED_FOR)));
+    let mut actions = vec![Action::Say(EventReason::RemovalRolledBack.about(claim.clone(), message))];
+    // The taint goes first: a mark without it is only begun again, but a taint without a mark would stay for ever.
+    actions.extend(untaint.into_iter().chain([Action::Mark(claim, Mark::Staying { spared_until })]));
     actions
 }

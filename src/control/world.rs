@@ -147,6 +147,8 @@ impl Committed {
 /// What the pollers are to ask about.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inquiries {
+    /// Whether the instances, launch templates and profiles are dovetail's business.
+    pub aws: bool,
     pub fleet_interval: Duration,
     pub classes: BTreeSet<ClassVersion>,
     /// Reading a message hides it from every other reader.
@@ -159,9 +161,7 @@ pub struct Inquiries {
 impl Readings {
     /// Whether a first answer to any of these has yet to come.
     pub fn lack(&self, inquiries: &Inquiries) -> bool {
-        self.fleet.is_awaited()
-            || self.impaired.is_awaited()
-            || self.inventory.is_awaited()
+        (inquiries.aws && (self.fleet.is_awaited() || self.impaired.is_awaited() || self.inventory.is_awaited()))
             || (inquiries.messages && self.queue.is_awaited())
             || (inquiries.attachments && self.attachments.is_awaited())
             || inquiries.owners.iter().any(|owner| !self.owners.contains_key(owner))
@@ -187,6 +187,8 @@ pub struct World {
     pub classes: BTreeMap<Text, Arc<api::NodeClass>>,
     pub readings: Readings,
     pub identity: Identity,
+    /// A NodeClaim that Karpenter has lately made, although dovetail has taken its place.
+    pub rival_claim: Option<Text>,
     pub broken_watches: BTreeMap<&'static str, Text>,
     pub state: State,
     /// With the revision, all that a plan depends on but for the time.
@@ -199,6 +201,11 @@ pub struct World {
 pub enum Obstacle {
     #[error(transparent)]
     Foreign(Mismatch),
+    #[error(
+        "Karpenter has made NodeClaim {0} while dovetail was running, and two provisioners would undo each other's work; \
+         stop Karpenter, or use --scope consolidate"
+    )]
+    Rival(Text),
     #[error("the watch of {0} is broken, so the cluster's state is not known: {1}")]
     BrokenWatch(&'static str, Text),
     #[error("whether the instances are this cluster's is not known: {0}")]
@@ -229,6 +236,10 @@ impl World {
         };
         let of_watch =
             self.broken_watches.first_key_value().map(|(kind, why)| Obstacle::BrokenWatch(kind, why.clone()));
-        of_identity.or(of_watch).or_else(|| self.readings.bootstrap.failure().cloned().map(Obstacle::NoBootstrap))
+        let of_rival = self.rival_claim.clone().map(Obstacle::Rival);
+        of_identity
+            .or(of_rival)
+            .or(of_watch)
+            .or_else(|| self.readings.bootstrap.failure().cloned().map(Obstacle::NoBootstrap))
     }
 }

@@ -174,6 +174,19 @@ impl Plan {
         self.hourly_cost - self.hourly_savings
     }
 
+    /// Dollars an hour, against leaving the nodes as they are and packing any pending pods greedily.
+    pub fn saving(&self) -> f64 {
+        (self.baseline()
+            - self.bill.as_ref().map_or(self.current_hourly_cost + self.net_cost(), |bill| bill.after.total))
+        .max(0.0)
+    }
+
+    /// What `saving` is measured against.
+    pub fn baseline(&self) -> f64 {
+        let listed = self.current_hourly_cost + self.greedy_hourly_cost.unwrap_or(0.0) - self.greedy_hourly_savings;
+        self.bill.as_ref().map_or(listed, |bill| bill.with_greedy.unwrap_or(bill.before.total))
+    }
+
     /// What it minimises, as a change from now: the bill and the moves, or else the list price.
     pub fn objective(&self) -> f64 {
         self.bill.as_ref().map_or(self.net_cost(), Bill::net)
@@ -190,6 +203,8 @@ impl Plan {
             }
             None => self.lower_bound = Some(dollars(bound)),
         }
+        // Credits and moves can cost something although no node is bought or could go.
+        let stake = if self.bill.is_some() { stake.max(net) } else { stake };
         self.gap = Some(if stake > 0.0 { dollars((net - bound) / stake) } else { 0.0 });
         let is_proven = net - bound <= OPTIMALITY_TOLERANCE * scale + ROUNDING / 2.0;
         self.status = if is_proven { Status::Optimal } else { Status::Feasible };

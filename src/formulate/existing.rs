@@ -9,7 +9,7 @@ use super::demands::{Dimensions, Free};
 use super::rules::Rules;
 use super::takers::Opening;
 use super::{Choices, EvictionSet, Meaning, SolveRequest, Stock};
-use crate::api::Text;
+use crate::api::{CPU, Text};
 use crate::problem::{BinType, ClassId, ExistingNode, Load, RuleId, summed};
 use crate::snapshot::{NodeId, PodId, Snapshot, VolumeNeeds};
 
@@ -74,6 +74,10 @@ impl Existing<'_> {
         let mut resources = node.allocatable.clone();
         let templates = present.iter().map(|pod| snapshot.pods[*pod].template).chain(snapshot.absent_daemons(node));
         templates.for_each(|template| resources.add_times(&snapshot.templates[template].requests, -1));
+        if let Some(baseline) = snapshot.baseline_of(node).filter(|_| self.request.keeps_baselines) {
+            let (free, beyond) = (resources.get(CPU), (node.allocatable.get(CPU) - baseline).max(0));
+            resources.set(CPU, free.min((free - beyond).max(0)));
+        }
 
         let mounted: BTreeMap<&Text, &VolumeNeeds> = present
             .iter()

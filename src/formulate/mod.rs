@@ -51,6 +51,8 @@ pub struct SolveRequest {
     pub replica_caps: BTreeMap<WorkloadId, ReplicaCaps>,
     /// Nodes that a later step is to remove, and that take no pod meanwhile.
     pub doomed: BTreeSet<NodeId>,
+    /// No pod is added to a running burstable node beyond the cpu that it earns.
+    pub keeps_baselines: bool,
     /// Nodes may be removed to save money, and no pod is waiting for a launch.
     pub is_unhurried: bool,
     pub spot_cap: Option<SpotCap>,

@@ -81,3 +81,18 @@ fn at_list_price_a_plan_has_no_bill_and_moves_are_free() {
     assert_eq!((removed(&listed), &listed.bill), (vec!["old"], &None));
     assert!(plan_with(&snapshot, &dear_moves).changes_nothing());
 }
+
+#[test]
+fn a_pod_goes_to_free_room_before_it_buys_credits_on_a_running_node() {
+    let burstable = |name| {
+        with(&node(name, "default", 2, "a"), "{metadata: {labels: {node.kubernetes.io/instance-type: t3.large}}}")
+    };
+    for (burst, fixed) in [("a", "b"), ("b", "a")] {
+        let pool = pool("default", "t3.large, m6a.large", "", "");
+        let documents = [pool, burstable(burst), node(fixed, "default", 2, "a"), deployment("web", 1, "1500m", "")];
+        let assumptions = Assumptions::at(NOW.parse().unwrap());
+        let snapshot = Snapshot::new(&objects(&documents), Arc::new(Catalog::built_in()), &assumptions).unwrap();
+        let plan = plan_with(&snapshot, &Options { consolidate: false, ..plain() });
+        assert_eq!((plan.existing_nodes[0].name.as_str(), plan.bill.unwrap().after.cpu_credits), (fixed, 0.0));
+    }
+}

@@ -16,8 +16,7 @@ impl Planner<'_> {
         })
     }
 
-    /// Budgeted, and small enough for its later steps to be played out.
-    pub(super) fn is_cramped(&self, request: &SolveRequest) -> bool {
+    fn is_cramped(&self, request: &SolveRequest) -> bool {
         request.choices.len() <= MOST_ROLLOUT_NODES && self.is_budgeted(request)
     }
 

@@ -19,10 +19,7 @@ impl Planner<'_> {
         evidence: &mut Evidence<'_>,
         clock: &dyn Clock,
     ) -> Option<(Round, f64)> {
-        let walks = self.options.minds_bill()
-            && self.is_budgeted(&request)
-            && (!self.is_cramped(&request) || std::env::var_os("XWALK").is_some())
-            && std::env::var_os("XNOWALK").is_none();
+        let walks = self.walks(&request);
         let reserve = if walks { clock.remaining() * 2 / 3 } else { Duration::ZERO };
         let request = SolveRequest { is_unhurried: request.is_unhurried && !walks, ..request };
         let mut step = self.round(request, false, &Earlier { clock, reserve });

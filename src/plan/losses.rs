@@ -1,6 +1,6 @@
 //! What the loss of one node, zone or spot pool would take down once a plan is carried out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Loss, Options, Resilience, Round, dollars, survival};
 use crate::api::{Text, names};
@@ -25,8 +25,8 @@ struct Holding {
     replicas: BTreeMap<WorkloadId, u32>,
 }
 
-/// `names` are those of the new nodes. It also returns a warning, where `--survive` does not hold.
-pub fn assess(snapshot: &Snapshot, options: &Options, round: &Round, names: &[Text]) -> (Resilience, Option<String>) {
+/// `names` are those of the new nodes. It also returns warnings of what does not hold.
+pub fn assess(snapshot: &Snapshot, options: &Options, round: &Round, names: &[Text]) -> (Resilience, Vec<String>) {
     let (outcome, hosts) = (&round.outcome, hosts(snapshot, round, names));
     let mut placed = vec![0; snapshot.workloads.len()];
     hosts.iter().flat_map(|host| &host.replicas).for_each(|(id, count)| placed[*id] += count);
@@ -60,16 +60,28 @@ pub fn assess(snapshot: &Snapshot, options: &Options, round: &Round, names: &[Te
     let warning = options.survive.and_then(|domain| {
         let all = if domain == FailureDomain::Zone { &zones } else { &nodes };
         let held = all.iter().flat_map(|(name, holding)| holding.replicas.iter().map(move |(id, count)| (name, *id, *count)));
-        let mut over = held.filter(|(_, id, count)| *count > snapshot.workloads[*id].half());
-        let (name, id, count) = over.next()?;
+        let over: Vec<_> = held.filter(|(_, id, count)| *count > snapshot.workloads[*id].half()).collect();
+        let (name, id, count) = *over.first()?;
+        let concerned: BTreeSet<WorkloadId> = over.iter().map(|(_, id, _)| *id).collect();
         Some(format!(
-            "--survive {domain} does not hold for {} of the workloads, such as {}, which has {count} of {} replicas in {name}: \
-             their rules or volumes tie them there, or their nodes may not be removed yet",
-            1 + over.count(),
+            "--survive {domain} does not hold for {} of the workloads, such as {}, which has {count} of {} replicas in {name}. \
+             The cause may be its own rules or volumes, its NodePool's zones or limits, or a node that may not be removed yet",
+            concerned.len(),
             snapshot.workloads[id].key,
             snapshot.workloads[id].replicas,
         ))
     });
+    let removes_spot = outcome.removed.keys().any(|node| snapshot.nodes[*node].billed_as == CapacityType::Spot);
+    let is_held_to_share = removes_spot && outcome.spot.most().is_some();
+    let lopsided = resilience.largest_spot_share.filter(|share| is_held_to_share && *share > options.max_spot_share);
+    let of_spot = lopsided.map(|share| {
+        format!(
+            "after this plan one spot pool holds {:.0}% of the spot vCPUs, over --max-spot-share: no running node is \
+             replaced or kept for that alone",
+            share * 100.0
+        )
+    });
+    let warning = warning.into_iter().chain(of_spot).collect();
     (resilience, warning)
 }
 

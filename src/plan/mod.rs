@@ -7,6 +7,7 @@ mod assemble;
 mod budgeted;
 mod carry_out;
 mod consolidation;
+mod credits;
 mod disruption;
 mod fallbacks;
 mod karpenter;

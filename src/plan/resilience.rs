@@ -1,10 +1,11 @@
 //! Spends `--resilience-premium` on a finished solve: on spreading replicas, then on calmer spot, then on newer types.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::offerings::{Bought, Substitute};
 use super::outcome::Outcome;
-use super::spreading::spread;
+use super::spreading::{Spread, spread};
 use super::{Options, Planner, Round, assemble};
 use crate::formulate::{ReplicaCaps, SolveRequest, SpotFleet};
 use crate::problem::COST_TOLERANCE;
@@ -23,8 +24,8 @@ impl Planner<'_> {
             return round;
         }
         let plain = round.outcome.clone();
-        let allowance = options.resilience_premium * plain.cost.max(plain.savings);
-        let swapped = spread(snapshot, &round, allowance, options.seed);
+        let own_allowance = options.resilience_premium * plain.cost;
+        let (swapped, allowance) = self.spread_no_worse(&round, own_allowance);
         let is_small = round.formulation.problem.pods() <= MOST_PODS_TO_SOLVE_AGAIN;
         let may_solve =
             swapped.exposure > 0 && allowance > 0.0 && is_small && !round.has_placeable_left() && !clock.is_up();
@@ -46,7 +47,7 @@ impl Planner<'_> {
             None => round.outcome = swapped.outcome,
         }
         round.outcome.price(snapshot, options);
-        self.upgrade(&mut round, plain.net + allowance);
+        self.upgrade(&mut round, plain.net + own_allowance);
         round.outcome.resilience_premium = (round.outcome.net - plain.net).max(0.0);
         // A change may have made room for a pod that is left out, which comes first.
         if round.has_placeable_left() {
@@ -56,6 +57,21 @@ impl Planner<'_> {
             }
         }
         round
+    }
+
+    /// Returns the allowance that it used. What an earlier plan paid for must not look like a saving to a later one, so
+    /// keeping the spread that runs may cost the premium on the whole pool.
+    fn spread_no_worse(&self, round: &Round, allowance: f64) -> (Spread, f64) {
+        let (snapshot, options, outcome) = (self.snapshot, self.options, &round.outcome);
+        let first = spread(snapshot, round, allowance, options.seed);
+        if outcome.removed.is_empty() || first.exposure <= first.exposure_before {
+            return (first, allowance);
+        }
+        let pools: BTreeSet<_> = outcome.removed.keys().map(|node| snapshot.nodes[*node].pool).collect();
+        let staying = outcome.staying(snapshot).filter(|(_, node)| pools.contains(&node.pool));
+        let wider = allowance + options.resilience_premium * staying.filter_map(|(_, node)| node.price).sum::<f64>();
+        let second = spread(snapshot, round, wider, options.seed);
+        (if second.exposure < first.exposure { second } else { first }, wider)
     }
 
     fn with_replica_caps(&self, round: &Round, workloads: &[WorkloadId], clock: &dyn Clock) -> Round {

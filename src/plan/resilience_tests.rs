@@ -84,3 +84,20 @@ fn pods_come_before_spare_room_under_a_limit() {
     assert_eq!((plan.placements().count(), plan.unschedulable.len()), (2, 0));
     assert!(warns(&plan, "CapacityBuffer/default/spare lacks room for 3"), "{:?}", plan.warnings);
 }
+
+#[test]
+fn a_small_node_that_keeps_replicas_apart_is_no_saving() {
+    let mut documents = vec![pool("default", "m6a.large, m6a.2xlarge", "", ""), node("small", "default", 2, "b")];
+    for index in 0..10 {
+        let name = format!("big{index}");
+        documents.extend([
+            node(&name, "default", 8, "a"),
+            pod(&name, &name, &name, "7", "").replace("name: old", &format!("name: {name}")),
+        ]);
+    }
+    documents.extend([pod("one", "web", "big0", "500m", ""), pod("two", "web", "small", "500m", "")]);
+    let snapshot = snapshot(&documents);
+    assert_eq!(removed(&plan_with(&snapshot, &Options { resilience_premium: 0.0, ..Options::default() })), ["small"]);
+    let plan = plan_with(&snapshot, &Options::default());
+    assert_eq!(plan.resilience.unwrap().workloads_in_one_zone, 0);
+}

@@ -28,7 +28,8 @@ impl Planner<'_> {
         let may_need_cap = (!options.list_price || request.wanting.len() + request.choices.len() > FEW_PODS)
             && snapshot.market.offerings.iter().any(Offering::is_spot);
         let reserve = if may_need_cap { clock.remaining() / 2 } else { Duration::ZERO };
-        let mut best = self.solve(request, will_relax, &Earlier { clock, reserve });
+        let earlier = Earlier { clock, reserve };
+        let mut best = self.with_fewer_credits(self.solve(request, will_relax, &earlier), will_relax, &earlier);
         let gap = if options.list_price { options.gap } else { options.gap * LOOSER_UNDER_THE_BILL };
         let looser = Planner { options: &Options { gap, ..*options }, ..self.clone() };
         let is_dear = best.outcome.spot_premium > (gap * DEAR_PART_OF_GAP * best.outcome.cost).max(COST_TOLERANCE);

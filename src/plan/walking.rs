@@ -13,7 +13,14 @@ use crate::solve::{Clock, Earlier};
 /// The end is chosen afresh for each step, so it need only be near.
 const ROUGH_GAP: f64 = 0.02;
 
+/// A smaller fleet's budget allows a node or two at a time, which seldom leads to its best end. Its steps are played out.
+const FEWEST_NODES: usize = 16;
+
 impl Planner<'_> {
+    pub(super) fn walks(&self, request: &SolveRequest) -> bool {
+        self.options.minds_bill() && request.choices.len() >= FEWEST_NODES && self.is_budgeted(request)
+    }
+
     /// In the place of `step`, one that removes only nodes which the end lacks, and puts no pod on those.
     pub(super) fn towards_the_end(&self, first: &Round, step: Round, clock: &dyn Clock) -> Round {
         let options = Options { gap: self.options.gap.max(ROUGH_GAP), ..*self.options };

@@ -9,6 +9,7 @@ mod ec2;
 mod executor;
 mod faults;
 mod invariants;
+mod karpenter;
 mod kubelet;
 mod process;
 mod scheduler;
@@ -23,7 +24,7 @@ use jiff::Timestamp;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use crate::control::{Config, Event, EventReason, State};
+use crate::control::{Config, Event, EventReason, Scope, State};
 use crate::snapshot::{age, later};
 use api_server::ApiServer;
 use ec2::Ec2;
@@ -123,6 +124,9 @@ impl Sim {
             self.run_ec2();
             self.run_kubelets();
             self.run_controllers();
+            if self.config.scope != Scope::Full {
+                self.run_karpenter();
+            }
             self.run_scheduler();
             if self.api.version == version {
                 self.run_dovetail();

@@ -20,6 +20,7 @@ pub const ZONES: [&str; 3] = ["us-east-1a", "us-east-1b", "us-east-1c"];
 /// The default flags.
 pub fn config(now: Timestamp) -> Config {
     Config {
+        scope: Default::default(),
         cluster_name: CLUSTER.into(),
         options: Options::default(),
         assumptions: Assumptions::at(now),

@@ -122,6 +122,12 @@ impl Snapshot {
         Some(self.market.charge(&billed, || templates.map(|template| self.templates[template].requests.get(CPU)).sum()))
     }
 
+    /// The millicores that a burstable node may use without buying credits.
+    pub fn baseline_of(&self, node: &Node) -> Option<i64> {
+        let catalog = &self.market.catalog;
+        Some(catalog.instance_types[catalog.position(node.instance_type())?].burst()?.baseline)
+    }
+
     /// For the nodes as they are.
     pub fn bill(&self, node_cost: f64) -> Charges {
         let charges = self.nodes.iter().filter_map(|node| self.charge_of(node, node.pods.iter().copied()));

@@ -65,7 +65,8 @@ pub fn allowed_disruptions(pools: &[Pool], nodes: &[Node], now: Timestamp) -> Ve
     let mut found = Vec::new();
     for (id, pool) in pools.iter().enumerate() {
         let members: Vec<&Node> = nodes.iter().filter(|node| node.pool == Some(id) && !node.booting).collect();
-        let disrupted = members.iter().filter(|node| node.deleting || node.leaving.is_some() || !node.ready).count();
+        let is_going = |node: &Node| node.deleting || node.leaving.is_some() || node.is_disrupted_by_another();
+        let disrupted = members.iter().filter(|node| is_going(node) || !node.ready).count();
         for budget in pool.object.spec.disruption.budgets.as_deref().unwrap_or(&default) {
             let share = Some(budget.nodes.as_ref().unwrap_or(&default_share)).filter(|_| is_readable(budget));
             let size = share.and_then(|share| share.of(members.len()));

@@ -63,7 +63,8 @@ impl fmt::Display for Reason {
 
 /// `header` is that of a live cluster.
 pub fn assess(nodes: &mut [Node], pools: &[Pool], market: &Market, header: Option<&SnapshotHeader>, now: Timestamp) {
-    nodes.iter_mut().for_each(|node| note_departure(node, header.is_some()));
+    nodes.iter_mut().for_each(|node| note_departure(node, header));
+    let is_beside_karpenter = header.is_some_and(|header| header.beside_karpenter.0);
     for (id, pool) in pools.iter().enumerate() {
         let mut members: Vec<&mut Node> = nodes.iter_mut().filter(|node| node.pool == Some(id)).collect();
         // When many fail together the cause is elsewhere, and new nodes would fail too.
@@ -79,6 +80,8 @@ pub fn assess(nodes: &mut [Node], pools: &[Pool], market: &Market, header: Optio
                 lifetime.zip(claim.metadata.creation_timestamp).is_some_and(|(life, born)| age(born, now) >= life);
             node.disruption_reason = if node.deleting {
                 None
+            } else if is_beside_karpenter {
+                claim.is("Drifted").then_some(Reason::Drifted)
             } else if is_unhealthy && repairs {
                 Some(Reason::Unhealthy)
             } else if is_expired {
@@ -90,7 +93,8 @@ pub fn assess(nodes: &mut [Node], pools: &[Pool], market: &Market, header: Optio
     }
 }
 
-fn note_departure(node: &mut Node, is_live: bool) {
+fn note_departure(node: &mut Node, header: Option<&SnapshotHeader>) {
+    let (is_live, is_beside_karpenter) = (header.is_some(), header.is_some_and(|header| header.beside_karpenter.0));
     let Some(claim) = &node.claim else { return };
     let begun = stored::REMOVAL.read(&claim.metadata);
     let is_deleted = node.deleting && is_live;
@@ -100,7 +104,8 @@ fn note_departure(node: &mut Node, is_live: bool) {
     node.leaving = leaving.filter(|why| node.pool.is_some() || (is_orphan && why.is_forced()));
     // A plan either removes such a node or calls the step off, which lifts the taint.
     if node.is_in_step() {
-        node.taints.retain(|taint| taint.key != names::DISRUPTED_TAINT);
+        let is_own = |key: &str| key == names::LEAVING_TAINT || (key == names::DISRUPTED_TAINT && !is_beside_karpenter);
+        node.taints.retain(|taint| !is_own(&taint.key));
     }
 }
 

@@ -6,7 +6,7 @@ use super::market::Market;
 use super::pool::{Pool, digest, template_hash};
 use super::selector::Requirement;
 use super::stored::{self, Annotation};
-use crate::api::{Labels, NodeClaim, Period, Taint, Text, names};
+use crate::api::{self, Labels, Metadata, NodeClaim, Period, Taint, Text, names};
 
 /// A pool's hashes, worked out once for all of its nodes.
 pub struct Baseline<'a> {
@@ -39,8 +39,9 @@ impl<'a> Baseline<'a> {
             && !claim.status.image_id.is_empty()
             && self.pool.image_for(labels).is_some()
             && !self.pool.class.status.amis.iter().any(|image| image.id == claim.status.image_id);
-        let by_karpenters_word = !stored::POOL_HASH.is_on(&claim.metadata) && claim.is("Drifted");
-        self.differs(claim, &stored::CLASS_HASH) != Some(true) && !old_image && !by_karpenters_word
+        self.differs(claim, &stored::CLASS_HASH) != Some(true)
+            && !old_image
+            && !has_drifted_for_karpenter(claim, self.pool)
     }
 
     pub fn has_drifted(&self, claim: &NodeClaim, labels: &Labels, market: &Market) -> bool {
@@ -71,6 +72,18 @@ impl<'a> Baseline<'a> {
         template != self.pool.object.spec.template
             && stored::POOL_HASH.read(&claim.metadata) == Some(template_hash(template))
     }
+}
+
+/// By its condition or, where Karpenter had yet to set that, by the hashes that it left on the claim, the pool and the class.
+fn has_drifted_for_karpenter(claim: &NodeClaim, pool: &Pool) -> bool {
+    let differs = |source: &Metadata, hash: &str, version: &str| {
+        let both = |key: &str| source.annotation(key).zip(claim.metadata.annotation(key));
+        both(version).is_some_and(|(now, then)| now == then) && both(hash).is_some_and(|(now, then)| now != then)
+    };
+    let said = api::condition(&claim.status.conditions, "Drifted");
+    said.is_some_and(|said| said.status == "True" && said.reason != names::OWN_DRIFT)
+        || differs(&pool.object.metadata, names::POOL_HASH, names::POOL_HASH_VERSION)
+        || differs(&pool.class.metadata, names::CLASS_HASH, names::CLASS_HASH_VERSION)
 }
 
 fn breaks(rule: &Requirement, pool: &Pool, claim: &NodeClaim, labels: &Labels, market: &Market) -> bool {

@@ -8,6 +8,7 @@ mod commitments;
 mod directory;
 mod disruption;
 mod drift;
+mod handover;
 mod lints;
 mod local_volumes;
 mod market;
@@ -112,6 +113,7 @@ pub struct Snapshot {
     /// All voluntary disruption is paused.
     pub paused: bool,
     pub is_live: bool,
+    pub is_beside_karpenter: bool,
     /// Launches are failing or some offering is unavailable, so a pod that is left out may soon have a place.
     pub lacks_capacity: bool,
     /// Objects of a live cluster that cannot be used.
@@ -159,6 +161,7 @@ impl Snapshot {
             buffers,
             lacks_capacity: header.launches_failing.0 || !header.unavailable_offerings.is_empty(),
             set_aside,
+            is_beside_karpenter: header.beside_karpenter.0,
             vanishing: Vanishing::default(),
             successions: Successions::default(),
             open_circuits: header.open_circuits,

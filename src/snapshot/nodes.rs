@@ -99,6 +99,11 @@ impl Node {
         !self.deleting && self.leaving.is_some_and(|why| !why.is_forced())
     }
 
+    /// Karpenter's taint is on it, and no plan of dovetail's can lift that.
+    pub fn is_disrupted_by_another(&self) -> bool {
+        self.taints.iter().any(|taint| taint.key == names::DISRUPTED_TAINT)
+    }
+
     pub fn is_outdated(&self) -> bool {
         matches!(self.disruption_reason, Some(Reason::Drifted | Reason::Expired))
     }

@@ -37,6 +37,8 @@ impl Snapshot {
         let spared = node.holders().filter_map(|metadata| stored::SPARED_UNTIL.read(metadata)).max();
         if self.paused {
             Some(format!("disruption is paused by {}", names::PAUSE))
+        } else if let Some(why) = self.karpenters_objection(node) {
+            Some(why)
         } else if node.pool.is_some_and(|pool| self.pools[pool].is_failing) {
             Some("its NodePool's launches are failing".into())
         } else if let Some(annotation) = node.protection {
@@ -47,6 +49,17 @@ impl Snapshot {
             let spared = spared.filter(|until| *until > self.now);
             let given_up = spared.map(|until| format!("a step was rolled back, so it is left alone until {until}"));
             self.stall_on(node).or(given_up)
+        }
+    }
+
+    fn karpenters_objection(&self, node: &Node) -> Option<String> {
+        match node.pool.map(|pool| self.pools[pool].left_to_karpenter()) {
+            _ if !self.is_beside_karpenter => None,
+            None => Some("no NodePool owns it".into()),
+            Some(Some(why)) => Some(format!("its NodePool is left to Karpenter, since {why}")),
+            Some(None) => {
+                (node.is_outdated() || node.is_disrupted_by_another()).then(|| "Karpenter is to replace it".into())
+            }
         }
     }
 

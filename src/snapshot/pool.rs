@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::handover::{LeftToKarpenter, as_meant_for_dovetail};
 use super::selector::{Labelled, Requirement, Selector};
 use super::sizing::{Family, Sizer};
 use super::stored::{self, Annotation, Change};
@@ -56,12 +57,18 @@ pub enum Unusable {
     TooLarge(usize),
     #[error("{0}")]
     BackingOff(Text),
+    #[error("dovetail leaves it to Karpenter, since {0}")]
+    Karpenters(LeftToKarpenter),
 }
 
 impl Pool {
     /// Changes with every edit to its spec or its class's.
     pub fn configuration(&self) -> Text {
         digest(&[&self.object.metadata, &self.class.metadata].map(|object| (&object.uid, object.generation)))
+    }
+
+    pub fn left_to_karpenter(&self) -> Option<LeftToKarpenter> {
+        if let Some(Unusable::Karpenters(why)) = self.unusable { Some(why) } else { None }
     }
 
     pub fn baseline_annotations(&self) -> impl Iterator<Item = Change> {
@@ -215,6 +222,9 @@ fn implicit_pool() -> NodePool {
 }
 
 fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> Pool {
+    let is_beside_karpenter = objects.header().is_some_and(|header| header.beside_karpenter.0);
+    let left_to_karpenter = LeftToKarpenter::of(&object).filter(|_| is_beside_karpenter);
+    let object = as_meant_for_dovetail(object);
     let (name, blueprint) = (object.metadata.name.clone(), &object.spec.template);
     let reference = &blueprint.spec.node_class_ref;
     let class_name = reference.name.non_empty().cloned().unwrap_or_else(|| "default".into());
@@ -237,6 +247,8 @@ fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> 
     let of_class = |problem: &str| Some(Unusable::Class { name: class_name.clone(), problem: problem.into() });
     let unusable = if !reference.is_ec2() {
         Some(Unusable::Foreign { kind: reference.kind.clone(), group: reference.group.clone() })
+    } else if let Some(why) = left_to_karpenter {
+        Some(Unusable::Karpenters(why))
     } else if object.metadata.is_deleting() {
         Some(Unusable::Deleted)
     } else if header.is_some_and(|header| {

@@ -17,6 +17,8 @@ pub const LAUNCH: Annotation<LaunchOrder> = named("dovetail/launch");
 pub const LAUNCHED_FOR: Annotation<Circuit> = named("dovetail/launched-for");
 /// On a NodeClaim: the pods that it was bought for or that a step moves to it, until they have landed.
 pub const NOMINATED_PODS: Annotation<Vec<Text>> = named("dovetail/pods");
+/// On a NodeClaim and its Node: `do-not-disrupt` is dovetail's, set at this time so that Karpenter keeps the empty node.
+pub const GUARDED_SINCE: Annotation<Timestamp> = named("dovetail/guarded-since");
 /// On a NodeClaim: a hash of the pods that were last seen on its node.
 pub const POD_SET: Annotation<Text> = named("dovetail/pod-set");
 /// On a NodeClaim: why its removal has begun, and when.

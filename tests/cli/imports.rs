@@ -22,7 +22,7 @@ const LAYERS: &[(&str, &[&[&str]])] = &[
     ("compare", &[MODEL, &["render", "plan"]]),
     ("control", &[MODEL, &["render"]]),
     ("sim", &[MODEL, &["solve", "plan", "control"]]),
-    ("cluster", &[MODEL, &["control"]]),
+    ("cluster", &[MODEL, &["render", "control"]]),
     ("cli", &[MODEL, &["solve", "render", "explain", "plan", "compare", "control", "cluster"]]),
 ];
 

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use aws_config::meta::region::RegionProviderChain;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
@@ -101,11 +102,20 @@ pub struct EksCluster {
 
 impl Aws {
     pub async fn connect() -> anyhow::Result<Self> {
+        Self::connect_or_in(None).await
+    }
+
+    /// `region` is for where the AWS configuration has none.
+    pub async fn connect_or_in(region: Option<&str>) -> anyhow::Result<Self> {
         let timeouts = TimeoutConfig::builder()
             .connect_timeout(Duration::from_secs(5))
             .operation_attempt_timeout(Duration::from_mins(1));
-        let config: SdkConfig =
-            aws_config::defaults(BehaviorVersion::latest()).timeout_config(timeouts.build()).load().await;
+        let region = RegionProviderChain::default_provider().or_else(region.map(|name| Region::new(name.to_owned())));
+        let config: SdkConfig = aws_config::defaults(BehaviorVersion::latest())
+            .region(region)
+            .timeout_config(timeouts.build())
+            .load()
+            .await;
         let region = config
             .region()
             .map(ToString::to_string)

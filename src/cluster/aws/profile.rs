@@ -5,9 +5,16 @@ use std::collections::BTreeMap;
 use aws_sdk_iam::types::Tag;
 
 use super::{Aws, AwsError, failed, time};
-use crate::api::{NodeClass, Text};
+use crate::api::{Labels, NodeClass, Text, names};
 use crate::control::{Profile, cluster_tags};
 use crate::snapshot::digest;
+
+/// Tells dovetail's profiles from Karpenter's in the IAM policy, since both have the same other tags.
+const MAKER_TAG: (&str, &str) = ("dovetail/managed", "true");
+
+fn iam_tags(tags: Labels) -> Option<Vec<Tag>> {
+    Some(tags.into_iter().filter_map(|(key, value)| Tag::builder().key(&*key).value(&*value).build().ok()).collect())
+}
 
 impl Aws {
     /// Each role has a profile of its own, so a change of role leaves running nodes their credentials.
@@ -35,21 +42,28 @@ impl Aws {
             reply => reply?.instance_profile,
         };
         if found.is_none() {
-            let tags = cluster_tags(cluster)
-                .into_iter()
-                .filter_map(|(key, value)| Tag::builder().key(&*key).value(&*value).build().ok());
             let path = format!("{}{}/", self.profile_path(cluster), class.metadata.uid);
             let request = self
                 .iam
                 .create_instance_profile()
                 .instance_profile_name(&*name)
                 .path(path)
-                .set_tags(Some(tags.collect()));
+                .set_tags(iam_tags(cluster_tags(cluster)));
             unless_done(request.send().await.map_err(failed("iam:CreateInstanceProfile")), "EntityAlreadyExists")?;
         }
-        if found.is_none_or(|profile| profile.roles().is_empty()) {
+        if found.as_ref().is_none_or(|profile| profile.roles().is_empty()) {
             let request = self.iam.add_role_to_instance_profile().instance_profile_name(&*name).role_name(role);
             unless_done(request.send().await.map_err(failed("iam:AddRoleToInstanceProfile")), "LimitExceeded")?;
+        }
+        // These come last, since an earlier release's policy lets no role be added to a profile that has them.
+        if found.is_none_or(|profile| profile.tags().iter().all(|tag| tag.key() != names::NODE_CLASS)) {
+            let mut tags = cluster_tags(cluster);
+            let for_karpenter = [(names::REGION, &*self.region), (names::NODE_CLASS, &class.metadata.name)];
+            tags.extend(for_karpenter.into_iter().chain([MAKER_TAG]).map(|(key, value)| (key.into(), value.into())));
+            let request = self.iam.tag_instance_profile().instance_profile_name(&*name).set_tags(iam_tags(tags));
+            if let Err(error) = request.send().await.map_err(failed("iam:TagInstanceProfile")) {
+                tracing::warn!("Karpenter could not delete the instance profile {name} after a rollback: {error}");
+            }
         }
         Ok(())
     }

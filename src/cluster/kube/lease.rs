@@ -15,10 +15,11 @@ use kube::api::{Api, ListParams, ObjectMeta, PostParams};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
+use super::karpenter::{self, BesideKarpenter};
 use super::{JSON_PATCH, Kube, status_of};
+use crate::control::Scope;
 
-const OWN_LEASE: &str = "dovetail";
-pub const KARPENTERS_LEASE: &str = "karpenter-leader-election";
+pub(super) const OWN_LEASE: &str = "dovetail";
 const DEFAULT_SECONDS: i32 = 15;
 /// A holder stops acting after this share of the duration, well before anyone may take its place.
 const SAFE_SHARE: f64 = 0.75;
@@ -100,11 +101,11 @@ async fn leases_named(kube: &Kube, name: &str) -> anyhow::Result<Vec<Lease>> {
     Ok(kube.call(Api::<Lease>::all(kube.client.clone()).list(&named)).await?.items)
 }
 
-/// Where Karpenter seems to be running, at one glance.
-pub async fn karpenters_namespace(kube: &Kube) -> anyhow::Result<Option<String>> {
-    let leases = leases_named(kube, KARPENTERS_LEASE).await?;
-    let live = leases.into_iter().find(|lease| held_spec(lease).is_some_and(|spec| overdue(spec).is_zero()));
-    Ok(live.and_then(|lease| lease.metadata.namespace))
+/// Fails if Karpenter seems to be running, at one glance.
+pub async fn require_no_karpenter(kube: &Kube) -> anyhow::Result<()> {
+    let leases = karpenter::leases(kube).await?;
+    let live = leases.iter().find(|lease| held_spec(lease).is_some_and(|spec| overdue(spec).is_zero()));
+    Ok(live.map(BesideKarpenter::holding).or(karpenter::running_pod(kube).await?).map_or(Ok(()), Err)?)
 }
 
 /// A Lease as it was last seen.
@@ -116,7 +117,6 @@ struct Sighting {
 
 /// Someone who holds a Lease, as far as can be told.
 struct Rival {
-    namespace: String,
     duration: Duration,
     /// It has been seen to renew, or has by the wall clock. Otherwise it may only be that nobody has cleared the Lease.
     is_active: bool,
@@ -134,18 +134,20 @@ pub struct Election {
     namespace: String,
     identity: String,
     duration: Duration,
+    scope: Scope,
     /// By UID.
     sightings: Arc<Mutex<BTreeMap<Option<String>, Sighting>>>,
 }
 
 impl Election {
-    pub fn new(kube: &Kube, namespace: &str, duration: Duration) -> Self {
+    pub fn new(kube: &Kube, namespace: &str, duration: Duration, scope: Scope) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| OWN_LEASE.into());
         Self {
             kube: kube.clone(),
             namespace: namespace.into(),
             identity: format!("{host}-{}-{}", std::process::id(), Timestamp::now().as_nanosecond()),
             duration: duration.max(Duration::from_secs(1)),
+            scope,
             sightings: Arc::default(),
         }
     }
@@ -164,21 +166,21 @@ impl Election {
             *sighting = seen(spec.renew_time >= sighting.spec.renew_time);
         }
         let is_abandoned = !self.is_own(lease) && !sighting.has_changed && overdue(spec) > GREATEST_SKEW;
-        (sighting.since.elapsed() < duration_of(spec) && !is_abandoned).then(|| Rival {
-            namespace: lease.metadata.namespace.clone().unwrap_or_default(),
-            duration: duration_of(spec),
-            is_active: sighting.has_changed || overdue(spec).is_zero(),
-        })
+        (sighting.since.elapsed() < duration_of(spec) && !is_abandoned)
+            .then(|| Rival { duration: duration_of(spec), is_active: sighting.has_changed || overdue(spec).is_zero() })
     }
 
     /// Beside a running Karpenter it is an error.
     async fn karpenter(&self) -> anyhow::Result<Option<Rival>> {
-        let rivals: Vec<Rival> =
-            leases_named(&self.kube, KARPENTERS_LEASE).await?.iter().filter_map(|lease| self.rival_in(lease)).collect();
-        if let Some(Rival { namespace, .. }) = rivals.iter().find(|rival| rival.is_active) {
-            bail!(BesideKarpenter(namespace.clone()));
+        if self.scope != Scope::Full {
+            return Ok(None);
         }
-        Ok(rivals.into_iter().next())
+        let (leases, pod) = tokio::try_join!(karpenter::leases(&self.kube), karpenter::running_pod(&self.kube))?;
+        let rivals: Vec<(Rival, &Lease)> =
+            leases.iter().filter_map(|lease| Some((self.rival_in(lease)?, lease))).collect();
+        let active = rivals.iter().find(|(rival, _)| rival.is_active).map(|(_, lease)| BesideKarpenter::holding(lease));
+        active.or(pod).map_or(Ok(()), Err)?;
+        Ok(rivals.into_iter().next().map(|(rival, _)| rival))
     }
 
     /// Another dovetail, in any namespace; and the Lease of this one's.
@@ -285,13 +287,6 @@ impl Election {
         }
     }
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "Karpenter holds the Lease {0}/{KARPENTERS_LEASE}, and two provisioners would undo each other's work; scale Karpenter to \
-     zero first, or use `plan` or --dry-run"
-)]
-pub struct BesideKarpenter(String);
 
 pub struct Leadership {
     pub fence: Fence,

@@ -1,5 +1,6 @@
 //! The Kubernetes side: requests, the Lease and the stored state.
 
+mod karpenter;
 mod lease;
 mod store;
 
@@ -9,10 +10,11 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use http::{Method, Request, header};
+pub use karpenter::BesideKarpenter;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::Status;
 use kube::{Client, Config};
-pub use lease::{Attempt, BesideKarpenter, Election, Fence, KARPENTERS_LEASE, Leadership, karpenters_namespace};
+pub use lease::{Attempt, Election, Fence, Leadership, require_no_karpenter};
 use serde_json::Value;
 pub use store::Store;
 

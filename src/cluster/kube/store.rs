@@ -7,9 +7,11 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use k8s_openapi::ByteString;
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::api::{Api, ObjectMeta, Patch, PatchParams, PostParams};
+use kube::api::{Api, DeleteParams, ObjectMeta, Patch, PatchParams, PostParams};
 
+use super::lease::OWN_LEASE;
 use super::{Kube, status_of};
 use crate::catalog::Commitments;
 use crate::cluster::aws::Priced;
@@ -66,6 +68,19 @@ impl Store {
 
     pub async fn save_commitments(&self, commitments: &Commitments) -> anyhow::Result<()> {
         self.pack(COMMITMENTS, &serde_json::to_vec(commitments)?).await
+    }
+
+    /// With the Lease.
+    pub async fn delete_all(&self) -> anyhow::Result<()> {
+        let (params, leases) =
+            (DeleteParams::default(), Api::<Lease>::namespaced(self.kube.client.clone(), &self.namespace));
+        let unless_gone = |deleted: anyhow::Result<()>| {
+            deleted.or_else(|error| if status_of(&error) == Some(404) { Ok(()) } else { Err(error) })
+        };
+        for (name, _) in [STATE, CATALOG, COMMITMENTS] {
+            unless_gone(self.kube.call(self.maps.delete(name, &params)).await.map(drop))?;
+        }
+        unless_gone(self.kube.call(leases.delete(OWN_LEASE, &params)).await.map(drop))
     }
 
     async fn unpack(&self, (map, key): (&str, &str)) -> Option<String> {

@@ -24,11 +24,12 @@ use super::aws::Aws;
 use super::kube::{Fence, Kube, Store};
 use super::metrics::Metrics;
 use crate::catalog::Catalog;
-use crate::control::{Inquiries, Message, Observed, Readings};
+use crate::control::{Inquiries, Message, Observed, Readings, Scope};
 
 /// The clients, and all else that lasts as long as the process.
 #[derive(Clone)]
 pub struct Services {
+    pub scope: Scope,
     pub cluster: Cluster,
     pub kube: Kube,
     pub store: Store,

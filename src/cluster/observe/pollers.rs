@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::{Poller, Services, bootstrap, buffer_source, owners};
 use crate::api::Text;
 use crate::cluster::aws::AwsError;
-use crate::control::{ClassVersion, Inquiries, Inventory, Owner, Readings, Seen, instance_id};
+use crate::control::{ClassVersion, Inquiries, Inventory, Owner, Readings, Scope, Seen, instance_id};
 
 const DEADLINE: Duration = Duration::from_mins(1);
 const RETRY_AFTER: Duration = Duration::from_secs(3);
@@ -46,11 +46,13 @@ impl Poller {
     pub(super) fn spawn_all(&self) -> JoinSet<()> {
         let mut tasks = JoinSet::new();
         tasks.spawn(self.clone().poll_catalog());
-        tasks.spawn(self.clone().poll_bootstrap());
-        tasks.spawn(self.clone().poll_fleet());
-        tasks.spawn(self.clone().poll_status_checks());
-        tasks.spawn(self.clone().poll_inventory());
-        tasks.spawn(self.clone().poll_queue());
+        if self.services.scope == Scope::Full {
+            tasks.spawn(self.clone().poll_bootstrap());
+            tasks.spawn(self.clone().poll_fleet());
+            tasks.spawn(self.clone().poll_status_checks());
+            tasks.spawn(self.clone().poll_inventory());
+            tasks.spawn(self.clone().poll_queue());
+        }
         tasks.spawn(self.clone().poll_each(
             |asked| asked.classes.clone(),
             Self::poll_class,

@@ -16,10 +16,10 @@ pub use trial::trial;
 
 use super::aws::Aws;
 use super::kube::{Access, Attempt, BesideKarpenter, Election, Fence, Kube, Leadership, Store};
-use super::metrics::{Listen, Metrics};
+use super::metrics::{Addresses, Metrics};
 use super::observe::{Cluster, CommitmentsFile, CommitmentsReader, Services};
 use crate::catalog::Catalog;
-use crate::control::{Config, Proposal};
+use crate::control::{Config, Proposal, Scope};
 use crate::format::{Options, Plan};
 use crate::snapshot::Snapshot;
 
@@ -58,15 +58,28 @@ pub struct Runner {
 impl Runner {
     pub async fn connect(mut settings: Settings) -> anyhow::Result<Self> {
         let (kube, namespace) = (Kube::connect(&settings.access).await?, settings.access.namespace());
-        let election = Election::new(&kube, &namespace, settings.lease_duration);
+        let scope = settings.control.scope;
+        let election = Election::new(&kube, &namespace, settings.lease_duration, scope);
         let (cluster, catalog) = (settings.cluster.clone(), settings.catalog.take().map(Arc::new));
-        let (store, aws) = (Store::new(&kube, &namespace), Aws::connect().await?);
+        // With a catalog, only the full scope asks AWS anything. And an observer can do with the built-in one.
+        let fallback = catalog.clone().or_else(|| (scope == Scope::Observe).then(|| Catalog::built_in().into()));
+        let region = fallback.as_ref().filter(|_| scope != Scope::Full).map(|catalog| catalog.region.as_str());
+        let (store, aws) = (Store::new(&kube, &namespace), Aws::connect_or_in(region).await?);
         let commitments = match settings.commitments.take() {
             Some(reader) => Some(CommitmentsFile::open(reader, &store).await?.into()),
             None => None,
         };
         Ok(Self {
-            services: Services { cluster, kube, store, aws, catalog, commitments, metrics: Metrics::new().into() },
+            services: Services {
+                cluster,
+                kube,
+                store,
+                aws,
+                catalog,
+                commitments,
+                scope,
+                metrics: Metrics::new(scope).into(),
+            },
             settings,
             election,
         })
@@ -91,19 +104,24 @@ impl Runner {
         self.pause(SHORTEST + Duration::from_micros(jitter.unsigned_abs().into())).await;
     }
 
+    async fn work<T>(
+        &self,
+        fence: Fence,
+        work: impl AsyncFnOnce(&mut Session<'_>) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let mut session = Session::start(self, fence).await?;
+        let outcome = work(&mut session).await;
+        session.end().await;
+        outcome
+    }
+
     async fn lead<T>(
         &self,
         leadership: Leadership,
         work: impl AsyncFnOnce(&mut Session<'_>) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         self.services.metrics.leader.set(1);
-        let led = async |fence: Fence| {
-            let mut session = Session::start(self, fence).await?;
-            let outcome = work(&mut session).await;
-            session.end().await;
-            outcome
-        };
-        let outcome = led(leadership.fence.clone()).await;
+        let outcome = self.work(leadership.fence.clone(), work).await;
         leadership.give_up().await;
         self.services.metrics.stand_down();
         outcome
@@ -167,9 +185,9 @@ impl Runner {
         Ok(left_out)
     }
 
-    pub async fn for_ever(&self, metrics_at: Listen, probes_at: Listen) -> anyhow::Result<()> {
+    pub async fn for_ever(&self, addresses: Addresses) -> anyhow::Result<()> {
         let metrics = &self.services.metrics;
-        metrics.serve(metrics_at, probes_at).await?;
+        metrics.serve(addresses).await?;
         let mut last: Option<(String, Instant)> = None;
         let mut report = |failure: &str| {
             metrics.count_error("pass");
@@ -188,14 +206,16 @@ impl Runner {
                 }
                 Ok(())
             };
-            match self.election.attempt().await {
-                Ok(Attempt::Won(leadership)) => {
-                    if let Err(error) = self.lead(leadership, cycles).await {
-                        report(&format!("{error:#}"));
-                        metrics.beat(Some(format!("{error:#}")));
-                    }
+            let outcome = if self.services.scope == Scope::Observe {
+                self.work(Fence::always_closed(), cycles).await
+            } else {
+                match self.election.attempt().await {
+                    Ok(Attempt::Won(leadership)) => self.lead(leadership, cycles).await,
+                    other => other.map(drop),
                 }
-                Ok(Attempt::Held(_)) => metrics.beat(None),
+            };
+            match outcome {
+                Ok(()) => metrics.beat(None),
                 Err(error) => {
                     report(&format!("{error:#}"));
                     // Standing by is no fault, beside Karpenter either.

@@ -12,7 +12,7 @@ use super::Runner;
 use crate::cluster::execute::Executor;
 use crate::cluster::kube::Fence;
 use crate::cluster::observe::{Cache, Observer};
-use crate::control::{Chain, Controller, Proposal, Report, SolveOrder, Subject};
+use crate::control::{Chain, Controller, Proposal, Report, Scope, SolveOrder, State, Subject};
 use crate::snapshot::age;
 
 /// However fast things change, a cycle is followed by as much rest as it took, within these bounds.
@@ -69,8 +69,12 @@ impl<'a> Session<'a> {
     /// The cluster is read only once the Lease is held, so all that an earlier holder did is seen.
     pub async fn start(runner: &'a Runner, fence: Fence) -> anyhow::Result<Self> {
         let services = &runner.services;
-        let ((cache, watches), state) = tokio::try_join!(Cache::watch(&services.kube), services.store.state())?;
-        cache.require_crds()?;
+        let acts = services.scope != Scope::Observe;
+        let state = async { if acts { services.store.state().await } else { Ok(State::default()) } };
+        let ((cache, watches), state) = tokio::try_join!(Cache::watch(&services.kube), state)?;
+        if acts {
+            cache.require_crds()?;
+        }
         let executor =
             Executor::new(services.kube.clone(), cache.clone(), fence.clone(), Some(services.clone()), state.clone());
         Ok(Self {
@@ -93,6 +97,11 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// An observer holds no Lease, and needs no CRD.
+    fn acts(&self) -> bool {
+        self.runner.services.scope != Scope::Observe
+    }
+
     pub fn is_idle(&self) -> bool {
         self.outstanding == 0
     }
@@ -103,14 +112,16 @@ impl<'a> Session<'a> {
 
     /// An error ends the session: the Lease is lost, or a task has panicked and left its work undone.
     pub fn cycle(&mut self, may_solve: bool) -> anyhow::Result<Turn> {
-        self.fence.ensure_not_lost()?;
+        if self.acts() {
+            self.fence.ensure_not_lost()?;
+        }
         for tasks in [&mut self.chains, &mut self.watches, &mut self.observer.tasks] {
             std::iter::from_fn(|| tasks.try_join_next()).collect::<Result<(), _>>()?;
         }
         let (started, now) = (Instant::now(), Timestamp::now());
         self.wake_at = crate::snapshot::later(now, RETRY_AFTER);
         let proposal = self.take_ended(now);
-        let turn = if self.fence.is_open() {
+        let turn = if self.fence.is_open() || !self.acts() {
             self.reconcile(proposal, may_solve, now)
         } else {
             Err(anyhow::anyhow!("the Lease has lapsed"))
@@ -145,8 +156,10 @@ impl<'a> Session<'a> {
     }
 
     fn reconcile(&mut self, proposal: Option<Proposal>, may_solve: bool, now: Timestamp) -> anyhow::Result<Turn> {
-        let metrics = &self.runner.services.metrics;
-        self.cache.require_crds()?;
+        let (metrics, started) = (&self.runner.services.metrics, Instant::now());
+        if self.acts() {
+            self.cache.require_crds()?;
+        }
         self.controller.receive(self.observer.take_messages(), now);
         let world = self.controller.observe(self.observer.observe(), now)?;
         let reconciled = self.controller.reconcile(&world, proposal.as_ref(), may_solve);
@@ -154,6 +167,7 @@ impl<'a> Session<'a> {
             tracing::error!("an action failed its check and is not taken, which is a bug in dovetail: {finding}");
             metrics.count_error("check");
         }
+        metrics.observe_cluster(&world.snapshot, started);
         metrics.observe_breakers(self.controller.state(), now, &reconciled.tripped);
         if let Some(proposal) = &proposal {
             self.note_plan(proposal);
@@ -179,14 +193,14 @@ impl<'a> Session<'a> {
     }
 
     fn note_plan(&mut self, Proposal { basis, plan, .. }: &Proposal) {
-        self.runner.services.metrics.observe(basis, plan);
+        self.runner.services.metrics.observe_plan(basis, plan);
         plan.warnings
             .iter()
             .filter(|warning| !self.warned.contains(*warning))
             .for_each(|warning| tracing::warn!("{warning}"));
         self.warned = plan.warnings.iter().cloned().collect();
         let (nodes, most) = (plan.node_claims.len(), self.runner.settings.control.max_launches);
-        if nodes > 0 {
+        if nodes > 0 && self.acts() {
             let (hourly_cost, hourly_savings, gap, seconds) =
                 (plan.hourly_cost, plan.hourly_savings, plan.gap, plan.solve_seconds);
             tracing::info!(
@@ -199,7 +213,7 @@ impl<'a> Session<'a> {
                 "planned"
             );
         }
-        if nodes > most {
+        if nodes > most && self.acts() {
             tracing::warn!("the plan has more than --max-launches={most} nodes, so the rest wait for the next batch");
         }
     }

@@ -21,7 +21,7 @@ pub struct Site {
     pub zone: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Exposure {
     workloads: FxHashMap<WorkloadId, Lie>,
     on_node: FxHashMap<(WorkloadId, usize), u32>,

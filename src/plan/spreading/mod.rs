@@ -48,6 +48,7 @@ struct Spreader<'a> {
     /// Of the workloads that are spread by default: those of their pods that may change places.
     replicas: BTreeMap<WorkloadId, Vec<PodId>>,
     exposure: Exposure,
+    exposure_before: u32,
     zones: BTreeMap<&'a Text, usize>,
     rng: ChaCha8Rng,
     work: i64,
@@ -58,6 +59,8 @@ pub struct Spread {
     pub outcome: Outcome,
     /// Zero if every workload is spread.
     pub exposure: u32,
+    /// Of the same workloads as they run now.
+    pub exposure_before: u32,
     /// Those that the default applies to.
     pub workloads: Vec<WorkloadId>,
 }
@@ -88,6 +91,7 @@ impl<'a> Spreader<'a> {
             placed: FxHashMap::default(),
             replicas: BTreeMap::new(),
             exposure: Exposure::default(),
+            exposure_before: 0,
             zones: BTreeMap::new(),
             rng: ChaCha8Rng::seed_from_u64(seed),
             work: 0,
@@ -107,6 +111,7 @@ impl<'a> Spreader<'a> {
             return spreader;
         }
 
+        spreader.exposure_before = spreader.exposure_as_it_runs();
         for bin in &round.solved.solution.bins {
             if let Meaning::Existing { node, .. } = formulation.meanings[bin.bin_type] {
                 spreader.open_host(node, bin.bin_type);
@@ -123,6 +128,22 @@ impl<'a> Spreader<'a> {
             node.pods.iter().for_each(|pod| spreader.count(*pod, spreader.site(host), 1));
         }
         spreader
+    }
+
+    /// Before anything has been counted.
+    fn exposure_as_it_runs(&self) -> u32 {
+        let (mut exposure, mut zones) = (self.exposure.clone(), BTreeMap::new());
+        for (id, node) in self.snapshot.nodes.iter().enumerate() {
+            let next = zones.len();
+            let site = Site {
+                node: id,
+                zone: *zones.entry(node.labels.get(names::ZONE).unwrap_or(&node.name)).or_insert(next),
+            };
+            let running =
+                node.pods.iter().map(|pod| &self.snapshot.pods[*pod]).filter(|pod| pod.phase != Phase::Terminating);
+            running.filter_map(|pod| pod.replica_of).for_each(|workload| exposure.count(workload, site, 1));
+        }
+        exposure.total
     }
 
     fn enrol(&mut self, pod: PodId, class: ClassId, host: usize) {
@@ -229,6 +250,11 @@ impl<'a> Spreader<'a> {
             }
         }
         self.outcome.added.retain(|_, pods| !pods.is_empty());
-        Spread { outcome: self.outcome, exposure: self.exposure.total, workloads: self.replicas.into_keys().collect() }
+        Spread {
+            outcome: self.outcome,
+            exposure: self.exposure.total,
+            exposure_before: self.exposure_before,
+            workloads: self.replicas.into_keys().collect(),
+        }
     }
 }

@@ -7,6 +7,7 @@ mod launches;
 mod precedents;
 mod repairs;
 mod rollbacks;
+mod scopes;
 mod unknowns;
 mod waves;
 

@@ -49,6 +49,8 @@ class Profiles:
         match action:
             case "CreateInstanceProfile":
                 self.created[name] = Profile(name, params.get("Path", "/"), tags(params, "Tags.member"))
+            case "TagInstanceProfile":
+                self.created[name].tags |= tags(params, "Tags.member")
             case "AddRoleToInstanceProfile":
                 self.created[name].role = params["RoleName"]
             case "RemoveRoleFromInstanceProfile":

@@ -1,25 +1,33 @@
-//! Prometheus metrics and health probes, and the server for them.
+//! Prometheus metrics and health probes.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+mod changes;
+mod gauges;
+mod karpenter;
+mod server;
+
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
-use axum::Router;
-use axum::http::{StatusCode, header};
-use axum::routing::get;
+use changes::Changes;
+use gauges::Latest;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use tokio::net::TcpListener;
+pub use server::{Addresses, Listen};
 
 use crate::catalog::CapacityType;
-use crate::control::{Action, EventReason, Mark, Outcome, State};
+use crate::control::{Action, EventReason, Mark, Outcome, Scope, State};
 use crate::format::Plan;
 use crate::snapshot::{Circuit, Phase, Snapshot};
+
+type Labels = Vec<(&'static str, String)>;
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A loop that has not come round in this long is stuck.
 const STUCK_AFTER: Duration = Duration::from_mins(15);
@@ -31,13 +39,6 @@ type ByCircuit<M> = Family<[(&'static str, String); 2], M>;
 
 fn circuit_labels(circuit: &Circuit, pool: &str) -> [(&'static str, String); 2] {
     [("node_pool", pool.into()), ("cause", circuit.cause())]
-}
-
-/// A port on all addresses, or one address.
-#[derive(Clone, Copy, Debug)]
-pub struct Listen {
-    pub address: Option<SocketAddr>,
-    pub port: u16,
 }
 
 struct Health {
@@ -63,6 +64,9 @@ impl Health {
 
 pub struct Metrics {
     registry: Registry,
+    scope: Scope,
+    latest: Arc<Mutex<Latest>>,
+    changes: Mutex<Changes>,
     cost: Gauge<f64, AtomicU64>,
     gap: Gauge<f64, AtomicU64>,
     solve_seconds: Histogram,
@@ -80,12 +84,17 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new() -> Self {
-        let mut registry = Registry::with_prefix("dovetail");
+    pub fn new(scope: Scope) -> Self {
+        let (mut registry, latest) = (Registry::default(), Arc::<Mutex<Latest>>::default());
+        registry.register_collector(Box::new(gauges::OfPools(latest.clone())));
+        let changes = Changes::new(&mut registry, scope == Scope::Full).into();
+        if scope == Scope::Full {
+            registry.register_collector(Box::new(karpenter::Gauges(latest.clone())));
+        }
         macro_rules! registered {
             ($name:literal, $help:literal, $metric:expr) => {{
                 let metric = $metric;
-                registry.register($name, $help, Clone::clone(&metric));
+                registry.register(concat!("dovetail_", $name), $help, Clone::clone(&metric));
                 metric
             }};
         }
@@ -129,6 +138,9 @@ impl Metrics {
             ),
             health: Health { came_round: Instant::now(), failing: None }.into(),
             registry,
+            scope,
+            latest,
+            changes,
         };
         // A series that first appears at 1 shows no increase, so alerts would miss the first error.
         CapacityType::ALL
@@ -139,7 +151,7 @@ impl Metrics {
     }
 
     fn health(&self) -> MutexGuard<'_, Health> {
-        self.health.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.health)
     }
 
     /// The loop has come round, and has failed for this reason or not at all.
@@ -147,7 +159,14 @@ impl Metrics {
         self.health().note(failure, Instant::now());
     }
 
-    pub fn observe(&self, snapshot: &Snapshot, plan: &Plan) {
+    /// `started` is when the cycle that saw it began.
+    pub fn observe_cluster(&self, snapshot: &Arc<Snapshot>, started: Instant) {
+        lock(&self.changes).follow(snapshot, started.elapsed());
+        lock(&self.latest).cluster = Some(snapshot.clone());
+    }
+
+    pub fn observe_plan(&self, snapshot: &Arc<Snapshot>, plan: &Plan) {
+        lock(&self.latest).planned = Some((snapshot.clone(), plan.clone().into()));
         self.cost.set(plan.current_hourly_cost);
         self.pending.set(snapshot.pods.iter().filter(|pod| pod.phase == Phase::Pending).count() as i64);
         self.unschedulable.set(plan.unschedulable.len() as i64);
@@ -172,6 +191,8 @@ impl Metrics {
     /// What is backing off or open is now the next holder's to tell.
     pub fn stand_down(&self) {
         self.leader.set(0);
+        *lock(&self.latest) = Latest::default();
+        lock(&self.changes).forget();
         self.backing_off.clear();
         self.open_circuits.clear();
     }
@@ -196,33 +217,6 @@ impl Metrics {
 
     pub fn count_error(&self, task: &str) {
         self.errors.get_or_create(&[("task", task.into())]).inc();
-    }
-
-    /// A replica that is standing by is ready too, or a rollout could never finish.
-    pub async fn serve(self: &Arc<Self>, metrics: Listen, health: Listen) -> anyhow::Result<()> {
-        let (of_metrics, of_health) = (self.clone(), self.clone());
-        let scrape = async move || {
-            let mut text = String::new();
-            _ = prometheus_client::encoding::text::encode(&mut text, &of_metrics.registry);
-            ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
-        };
-        let probe = async move || match of_health.health().fault(Instant::now()) {
-            None => (StatusCode::OK, "ok\n".to_owned()),
-            Some(why) => (StatusCode::SERVICE_UNAVAILABLE, format!("{why}\n")),
-        };
-        let probes = Router::new().route("/healthz", get(probe.clone())).route("/readyz", get(probe));
-        for (Listen { address, port }, routes) in
-            [(metrics, Router::new().route("/metrics", get(scrape))), (health, probes)]
-        {
-            let everywhere =
-                [SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)), SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))];
-            let addresses = address.map_or(everywhere.to_vec(), |address| vec![address]);
-            let listener = TcpListener::bind(&addresses[..])
-                .await
-                .with_context(|| format!("cannot listen on {}", addresses[0]))?;
-            tokio::spawn(axum::serve(listener, routes).into_future());
-        }
-        Ok(())
     }
 }
 
