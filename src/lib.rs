@@ -4,6 +4,7 @@
 //! `docs/architecture.md` is the map.
 #![cfg_attr(not(feature = "cluster"), allow(dead_code, unused_imports))]
 
+mod answer;
 mod api;
 mod catalog;
 mod cli;

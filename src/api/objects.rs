@@ -214,6 +214,21 @@ macro_rules! kinds {
                 Self { $($field: self.$field.clone(),)+ ..Self::default() }
             }
 
+            /// The kind and the key of each that the earlier objects lack, or have otherwise.
+            pub fn changed_since(&self, earlier: &Self) -> Vec<(&'static str, Text)> {
+                let mut changed = Vec::new();
+                $(changed.extend(self.$field.iter().filter(|(key, object)| {
+                    earlier.$field.get(*key).is_none_or(|old| !Arc::ptr_eq(old, object) && old != *object)
+                }).map(|(key, _)| ($kind, key.clone())));)+
+                changed
+            }
+
+            /// Takes in the others, which win where both have a key.
+            pub fn extend(&mut self, others: &Self) {
+                $(self.$field.extend(others.$field.clone());)+
+                self.sources.extend(others.sources.clone());
+            }
+
             /// Every object as it would stand in a manifest.
             pub fn manifests(&self) -> impl Iterator<Item = Value> {
                 std::iter::empty()$(.chain(self.$field.values().map(|object| manifest($api_version, $kind, object))))+

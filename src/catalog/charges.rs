@@ -90,7 +90,7 @@ mod tests {
             ("{volumeSize: 100Gi, volumeType: gp3, iops: 5000, throughput: 225}", 22.0),
             ("{volumeSize: 100Gi, volumeType: io2, iops: 1000}", 77.5),
         ] {
-            let disk: Ebs = serde_json::from_value(crate::input::yaml_value(ebs).unwrap()).unwrap();
+            let disk: Ebs = serde_json::from_str(&crate::testing::as_json(ebs)).unwrap();
             assert!((disk_price(&disk, 20) * HOURS_A_MONTH - monthly).abs() < 1e-9, "{ebs}");
         }
     }

@@ -3,6 +3,7 @@
 mod charges;
 mod commitments;
 mod quota;
+mod regions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -13,6 +14,7 @@ use crate::api::{GB, Labels, Quantities, Resources, Text, is_default, names};
 pub use charges::{Burst, HOURS_A_MONTH, PUBLIC_ADDRESS, disk_price};
 pub use commitments::{Commitments, PlanType, ReservedInstances, SavingsPlan};
 pub use quota::QuotaClass;
+pub use regions::built_in_regions;
 
 pub const WORST_INTERRUPTION_BAND: u8 = 4;
 pub const FORMAT_VERSION: u32 = 1;

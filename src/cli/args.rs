@@ -19,7 +19,7 @@ use crate::snapshot::{Assumptions, FailureDomain};
   dovetail explain shop/web-0 -f manifests/      why a pod lands where it does, or nowhere
   dovetail optimize --once --cluster-name prod   launch nodes for the pending pods
 
-Exit status: 0 done, 1 failure at run time, 2 bad usage or input, 3 pods left out under --fail-on-unschedulable.")]
+Exit status: 0 done, 1 failure at run time, 2 bad usage or input, 3 under --fail-on-unschedulable or --fail-above.")]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -64,8 +64,18 @@ pub enum Command {
     /// Set the optimizer beside greedy packing, for each -f or for the bundled inputs
     #[command(after_help = "Examples:\n  dovetail compare\n  dovetail compare -f shop/ -f batch.yaml -o json")]
     Compare(CompareArgs),
-    /// Say how a pod fares in each NodePool, or how much of an instance type is left for pods
-    #[command(after_help = "Examples:\n  dovetail explain shop/web-0\n  dovetail explain m6a.2xlarge -f manifests/")]
+    /// Price a change to the manifests
+    #[command(after_help = "Examples:
+  dovetail diff -f cluster.yaml --with shop.yaml
+  helm template shop ./chart | dovetail diff --with - -o markdown --fail-above 500")]
+    Diff(DiffArgs),
+    /// Rank the changes that would save most, each with its price and its risk
+    #[command(after_help = "Examples:\n  dovetail advise\n  dovetail advise -f cluster.yaml -o json")]
+    Advise(AdviseArgs),
+    /// Say what keeps a node, how a pod fares in each NodePool, or how much of an instance type is left for pods
+    #[command(
+        after_help = "Examples:\n  dovetail explain node/ip-10-0-1-23.ec2.internal\n  dovetail explain shop/web-0\n  dovetail explain m6a.2xlarge -f manifests/"
+    )]
     Explain(ExplainArgs),
     /// Write the cluster as a file for `plan -f`, without env values, commands, user data or secrets
     #[command(after_help = "Example:\n  dovetail snapshot | gzip > cluster.json.gz")]
@@ -133,6 +143,9 @@ pub struct SourceArgs {
     /// Read the cluster too, and lay the files over it
     #[arg(long)]
     pub cluster: bool,
+    /// Use the built-in prices of this AWS region [default: the nodes', else that of the AWS configuration]
+    #[arg(long, value_name = "NAME")]
+    pub region: Option<String>,
     #[command(flatten)]
     pub kube: KubeArgs,
 }
@@ -207,6 +220,9 @@ pub struct PlanArgs {
     /// Also write the plan as one self-contained page
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
+    /// Divide the cost by this label of pods or namespaces, in the report and the JSON [default: by namespace]
+    #[arg(long, value_name = "LABEL")]
+    pub group_by: Option<String>,
     /// Also write the integer program, as LP or MPS by the file's ending
     #[arg(long, value_name = "FILE", value_parser = model_path)]
     pub export_model: Option<PathBuf>,
@@ -222,10 +238,47 @@ pub struct PlanArgs {
     pub planning: PlanningArgs,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum DiffOutput {
+    #[default]
+    Table,
+    Json,
+    Yaml,
+    Markdown,
+}
+
+#[derive(Debug, Args)]
+pub struct DiffArgs {
+    /// The change: files, folders or - for standard input, laid over the input as by `kubectl apply`
+    #[arg(long, required = true, num_args = 1.., value_name = "PATH")]
+    pub with: Vec<PathBuf>,
+    /// Exit with status 3 if the change costs more than this a month, or leaves more pods with no place
+    #[arg(long, value_parser = monthly_dollars, allow_negative_numbers = true, value_name = "USD")]
+    pub fail_above: Option<f64>,
+    /// The form of the answer on standard output
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: DiffOutput,
+    #[command(flatten)]
+    pub source: SourceArgs,
+    #[command(flatten)]
+    pub planning: PlanningArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct AdviseArgs {
+    /// The form of the advice on standard output
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Output,
+    #[command(flatten)]
+    pub source: SourceArgs,
+    #[command(flatten)]
+    pub planning: PlanningArgs,
+}
+
 #[derive(Debug, Args)]
 pub struct ExplainArgs {
-    /// A pod as NAMESPACE/POD, or an instance type
-    #[arg(value_name = "NAMESPACE/POD|TYPE")]
+    /// A node as node/NAME, a pod as NAMESPACE/POD, or an instance type
+    #[arg(value_name = "node/NAME|NAMESPACE/POD|TYPE")]
     pub subject: String,
     #[command(flatten)]
     pub source: SourceArgs,
@@ -422,6 +475,10 @@ fn dollars(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|amount| (0.0..1e6).contains(amount))
         .ok_or_else(|| "write dollars an hour, like 0.02".into())
+}
+
+fn monthly_dollars(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|amount: &f64| amount.is_finite()).ok_or_else(|| "write dollars a month, like 500".into())
 }
 
 /// An empty variable counts as none.

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use super::args::{Command, DoctorArgs, FleetArgs, KubeArgs, OptimizeArgs, Output, ServingArgs, TimingArgs};
 use super::console::{self, Deadline};
-use super::planning::{read_catalog, read_commitments};
-use super::{BadInput, PODS_LEFT_OUT};
+use super::source::{read_catalog, read_commitments};
+use super::{BadInput, CHECK_FAILED};
 use crate::catalog::Catalog;
 use crate::cluster::doctor::{self, Verdict};
 use crate::cluster::run::{Runner, Settings, Solver, dry_run, trial};
@@ -17,7 +17,6 @@ use crate::cluster::{self, Access, Addresses, Cluster, CommitmentsReader, Listen
 use crate::control::{Config, Extent, Proposal, Scope};
 use crate::input::Input;
 use crate::render::counted;
-use crate::snapshot::Snapshot;
 
 /// In the loop, this is what counts as a run when garbage is collected.
 const COLLECTION_PERIOD: Duration = Duration::from_mins(2);
@@ -44,6 +43,14 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
 
 pub fn read(args: &KubeArgs, catalog: Option<Catalog>) -> anyhow::Result<(Input, Catalog)> {
     cluster::block_on(cluster::read(&args.access(), catalog))
+}
+
+pub fn configured_region() -> Option<String> {
+    cluster::block_on(async { Ok(cluster::configured_region().await) }).ok()?.filter(|region| !region.is_empty())
+}
+
+pub fn context_name(args: &KubeArgs) -> Option<String> {
+    args.access().context_name()
 }
 
 impl KubeArgs {
@@ -168,7 +175,7 @@ async fn optimize(args: &OptimizeArgs) -> anyhow::Result<ExitCode> {
         let runner = Runner::connect(settings(args, catalog, solver, stop)?).await?;
         if args.once { runner.once(args.wait, show).await? } else { for_ever(args, &runner).await.map(|()| 0)? }
     };
-    Ok(if args.fail_on_unschedulable && left_out > 0 { PODS_LEFT_OUT.into() } else { ExitCode::SUCCESS })
+    Ok(if args.fail_on_unschedulable && left_out > 0 { CHECK_FAILED.into() } else { ExitCode::SUCCESS })
 }
 
 async fn for_ever(args: &OptimizeArgs, runner: &Runner) -> anyhow::Result<()> {
@@ -192,10 +199,8 @@ async fn rehearse(args: &OptimizeArgs, catalog: Option<Catalog>) -> anyhow::Resu
     if args.fleet.cluster(args.scope).is_ok() {
         return dry_run(&Runner::connect(settings(args, catalog, solver, Arc::default())?).await?).await;
     }
-    let commitments = args.planning.read_commitments()?;
     let (mut input, catalog) = cluster::read(&args.fleet.kube.access(), catalog).await?;
-    let mut snapshot = Snapshot::new(&input.objects, catalog.into(), &args.planning.assumptions())?;
-    commitments.iter().for_each(|file| snapshot.commit_to(file));
+    let mut snapshot = args.planning.study(catalog)?.observe(&input.objects)?;
     snapshot.warnings.append(&mut input.warnings);
     snapshot.warnings.push("no actions are listed without --cluster-name".into());
     let plan = solver(&snapshot, &args.planning.options())?;

@@ -1,10 +1,12 @@
 //! The commands: each reads the outside world, calls the pure core, and prints.
 
+mod answers;
 mod args;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod console;
 mod planning;
+mod source;
 
 use std::process::ExitCode;
 
@@ -14,8 +16,8 @@ use clap::{CommandFactory, Parser};
 use crate::input::{BadInput, InputError};
 use crate::snapshot::SnapshotError;
 
-/// The exit status under `--fail-on-unschedulable`.
-const PODS_LEFT_OUT: u8 = 3;
+/// The exit status under `--fail-on-unschedulable` and `--fail-above`.
+const CHECK_FAILED: u8 = 3;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
@@ -36,6 +38,8 @@ pub fn run() -> ExitCode {
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Plan(args) => return planning::plan(&args),
+        Command::Diff(args) => return answers::diff(&args),
+        Command::Advise(args) => answers::advise(&args)?,
         Command::Explain(args) => planning::explain(&args)?,
         Command::Compare(args) => planning::compare(&args)?,
         Command::Crds => {
@@ -69,6 +73,16 @@ mod cluster {
 
     pub fn run(_: Command) -> anyhow::Result<std::process::ExitCode> {
         Err(missing())
+    }
+
+    pub fn configured_region() -> Option<String> {
+        ["AWS_REGION", "AWS_DEFAULT_REGION"]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok().filter(|region| !region.is_empty()))
+    }
+
+    pub fn context_name(_: &KubeArgs) -> Option<String> {
+        None
     }
 
     pub fn read(_: &KubeArgs, _: Option<Catalog>) -> anyhow::Result<(Input, Catalog)> {

@@ -2,94 +2,67 @@
 
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 
-use super::args::{CompareArgs, ExplainArgs, PlanArgs, PlanningArgs, SourceArgs};
+use super::args::{CompareArgs, ExplainArgs, Output, PlanArgs, PlanningArgs, SourceArgs};
 use super::console::{self, Deadline};
-use super::{BadInput, PODS_LEFT_OUT, cluster};
-use crate::catalog::{Catalog, Commitments};
-use crate::compare::{self, Comparison};
-use crate::format::{Options, Strategy};
-use crate::input::{self, Input};
+use super::source::read_catalog;
+use super::{BadInput, CHECK_FAILED, answers};
+use crate::answer::{self, Study};
+use crate::api::Objects;
+use crate::catalog::Catalog;
+use crate::compare::Comparison;
+use crate::format::Strategy;
+use crate::input::Input;
 use crate::plan::Planned;
 use crate::snapshot::Snapshot;
 use crate::{explain, render, solve};
 
-pub fn read_catalog(path: &Path) -> anyhow::Result<Catalog> {
-    let refuse = |problem| {
-        BadInput(format!("{}: not a usable catalog: {problem}; `dovetail catalog` writes one", path.display()))
-    };
-    Ok(Catalog::parse(&input::read_text(path)?).map_err(refuse)?)
-}
+const LEAST_SECOND_TIME: Duration = Duration::from_millis(300);
+const MOST_NODES_FOR_ADVICE: usize = 1_000;
 
-pub fn read_commitments(path: &Path) -> anyhow::Result<Commitments> {
-    let refuse = |problem| BadInput(format!("{}: not usable as commitments: {problem}", path.display()));
-    Ok(Commitments::parse(&input::read_document(path)?).map_err(refuse)?)
-}
-
-impl PlanningArgs {
-    /// The file of commitments, unless none is to be used.
-    pub fn commitments_path(&self) -> Option<&Path> {
-        if self.list_price && self.commitments.is_some() {
-            console::say("warning", "--commitments is not used under --list-price");
-        }
-        self.commitments.as_deref().filter(|_| !self.list_price)
-    }
-
-    pub fn read_commitments(&self) -> anyhow::Result<Option<Commitments>> {
-        self.commitments_path().map(read_commitments).transpose()
-    }
-}
-
-fn observe(source: &SourceArgs, planning: &PlanningArgs) -> anyhow::Result<Snapshot> {
-    let given = planning.catalog.as_deref().map(read_catalog).transpose()?;
-    let commitments = planning.read_commitments()?;
-    let (mut input, catalog) = if source.paths.is_empty() || source.cluster {
-        cluster::read(&source.kube, given)?
-    } else {
-        (Input::default(), given.unwrap_or_else(Catalog::built_in))
-    };
-    let applied = input.objects.daemon_sets.clone();
-    input.read_paths(&source.paths)?;
-    // An edited copy of a live DaemonSet still has its UID, but is as little applied as one written afresh.
-    for (key, set) in &mut input.objects.daemon_sets {
-        if applied.get(key).is_some_and(|applied| applied.spec != set.spec) {
-            Arc::make_mut(set).metadata.uid = Default::default();
-        }
-    }
-    if !source.paths.is_empty()
-        && !source.cluster
-        && (source.kube.context.is_some() || source.kube.kubeconfig.is_some())
-    {
-        input.warnings.push(
-            "--kubeconfig and --context are not used, since -f reads only files; add --cluster to read both".into(),
-        );
-    }
-    let mut snapshot = Snapshot::new(&input.objects, Arc::new(catalog), &planning.assumptions())?;
-    commitments.iter().for_each(|file| snapshot.commit_to(file));
+/// The objects are never freed: the process is about to end, and for a large cluster that takes longer than planning.
+fn observe(
+    source: &SourceArgs,
+    planning: &PlanningArgs,
+) -> anyhow::Result<(&'static Objects, Study<'static>, Snapshot)> {
+    let (input, study) = source.read(planning)?;
+    let mut snapshot = study.observe(&input.objects)?;
     snapshot.warnings.splice(..0, input.warnings);
-    // The process is about to end, and freeing a large cluster piece by piece takes longer than planning for it.
-    std::mem::forget(input.objects);
-    Ok(snapshot)
+    Ok((Box::leak(input.objects.into()), study, snapshot))
 }
 
 pub fn plan(args: &PlanArgs) -> anyhow::Result<ExitCode> {
-    let snapshot = observe(&args.source, &args.planning)?;
-    let options = Options { ignore_budgets: args.ignore_budgets, ..args.planning.options() };
-    let mut planned = Deadline::interactive(args.planning.time_limit).plan(&snapshot, &options)?;
+    let (objects, mut study, snapshot) = observe(&args.source, &args.planning)?;
+    study.options.ignore_budgets = args.ignore_budgets;
+    let mut planned = Deadline::interactive(study.time_limit).plan(&snapshot, &study.options)?;
     let exported = args.export_model.as_deref().map_or(Ok(()), |path| export(&mut planned, path));
-    let plan = &planned.plan;
+    let plan = &mut planned.plan;
+    // The second plan may take as long as the first did, and a little more.
+    let took = Duration::from_secs_f64(plan.solve_seconds);
+    let time = if plan.cut_short {
+        Duration::ZERO
+    } else {
+        study.time_limit.saturating_sub(took).min(took + LEAST_SECOND_TIME)
+    };
+    answer::note_held_back(&study, objects, &snapshot, plan, time);
+    if args.report.is_some() || args.group_by.is_some() || (args.output != Output::Table && !study.options.list_price) {
+        plan.cost_by = Some(answer::cost_by(objects, &snapshot, plan, args.group_by.as_deref()));
+    }
     console::warn_all(&plan.warnings);
     console::print_plan(args.output, &snapshot, plan)?;
     if let Some(path) = &args.report {
-        std::fs::write(path, render::report(&snapshot, plan))
+        let is_worth_advice = (1..=MOST_NODES_FOR_ADVICE).contains(&snapshot.nodes.len());
+        let advice = if is_worth_advice { answers::advice(&study, objects)?.advice } else { Vec::new() };
+        let context = render::Context { cluster: &args.source.name(), advice: &advice };
+        std::fs::write(path, render::report(&snapshot, plan, context))
             .with_context(|| format!("cannot write the report to {}", path.display()))?;
     }
     exported?;
     Ok(if args.fail_on_unschedulable && !plan.unschedulable.is_empty() {
-        PODS_LEFT_OUT.into()
+        CHECK_FAILED.into()
     } else {
         ExitCode::SUCCESS
     })
@@ -109,17 +82,25 @@ fn export(planned: &mut Planned, path: &Path) -> anyhow::Result<()> {
 }
 
 pub fn explain(args: &ExplainArgs) -> anyhow::Result<()> {
-    let (snapshot, subject) = (observe(&args.source, &args.planning)?, &args.subject);
-    let account = match snapshot.pod_id(subject).or_else(|| snapshot.pod_id(&format!("default/{subject}"))) {
-        Some(pod) => {
-            let plan = Deadline::interactive(args.planning.time_limit).plan(&snapshot, &args.planning.options())?.plan;
-            let indent = |line: &str| if line.starts_with(' ') { "  " } else { "" };
-            explain::of_pod(&snapshot, &plan, pod)
-                .lines()
-                .map(|line| console::terminal().wrap(line.trim(), indent(line), indent(line)))
-                .collect()
+    let ((objects, study, snapshot), subject) = (observe(&args.source, &args.planning)?, &args.subject);
+    let plan = || anyhow::Ok(Deadline::interactive(study.time_limit).plan(&snapshot, &study.options)?.plan);
+    let wrapped = |account: String| {
+        let indent = |line: &str| if line.starts_with(' ') { "  " } else { "" };
+        account.lines().map(|line| console::terminal().wrap(line.trim(), indent(line), indent(line))).collect()
+    };
+    let named_node =
+        subject.split_once('/').filter(|(kind, _)| ["node", "nodes", "no"].contains(&&*kind.to_lowercase()));
+    let node = snapshot.node_once_named(named_node.map_or(subject, |(_, name)| name));
+    let pod = snapshot.pod_id(subject).or_else(|| snapshot.pod_id(&format!("default/{subject}")));
+    let account = match (pod, node, named_node) {
+        (Some(pod), ..) => wrapped(explain::of_pod(&snapshot, &plan()?, pod)),
+        (_, Some(node), _) => wrapped(answer::of_node(&study, objects, &snapshot, &plan()?, node)?),
+        (.., Some((_, name))) => {
+            let similar = snapshot.nodes.iter().find(|node| node.name.contains(name));
+            let similar = similar.map(|node| format!("; did you mean node/{}?", node.name)).unwrap_or_default();
+            anyhow::bail!(BadInput(format!("the input has no node {name}{similar}")))
         }
-        None => explain::of_instance_type(&snapshot, subject).ok_or_else(|| {
+        _ => explain::of_instance_type(&snapshot, subject).ok_or_else(|| {
             let name = subject.rsplit('/').next().unwrap_or(subject);
             let similar = snapshot
                 .pods
@@ -141,31 +122,21 @@ pub fn compare(args: &CompareArgs) -> anyhow::Result<()> {
     if planning.strategy == Strategy::Greedy {
         console::say("warning", "--strategy is not used: compare runs both");
     }
-    let catalog = Arc::new(planning.catalog.as_deref().map_or_else(|| Ok(Catalog::built_in()), read_catalog)?);
-    let planner = |snapshot: &Snapshot, options: &Options| {
-        Ok(Deadline::new(planning.time_limit, Arc::default()).plan(snapshot, options)?.plan)
-    };
-    let bench = compare::Bench {
-        catalog,
-        commitments: planning.read_commitments()?,
-        assumptions: planning.assumptions(),
-        options: planning.options(),
-        planner: &planner,
-    };
+    let study = planning.study(planning.catalog.as_deref().map_or_else(|| Ok(Catalog::built_in()), read_catalog)?)?;
     let mut comparison = Comparison::default();
     for path in &args.paths {
         let mut input = Input::default();
         input.read_paths(std::slice::from_ref(path))?;
         comparison
             .inputs
-            .push(bench.contest(&path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy(), &mut input)?);
+            .push(study.contest(&path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy(), &mut input)?);
         console::warn_all(&input.warnings);
     }
     let starting = |name: &str| console::say("comparing", name);
     if !args.replay.is_empty() {
-        comparison = bench.replays(&args.replay, starting)?;
+        comparison = study.replays(&args.replay, starting)?;
     } else if args.paths.is_empty() {
-        comparison = bench.bundled(starting)?;
+        comparison = study.bundled(starting)?;
     }
     console::print_as(args.output, &comparison, || comparison.table())
 }

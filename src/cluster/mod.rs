@@ -23,7 +23,7 @@ use crate::api::{Objects, SnapshotHeader};
 use crate::catalog::{Catalog, Commitments};
 use crate::control::{self, Chain, Extent, Observed, Outcome, State};
 use crate::input::Input;
-use crate::snapshot::{class_hash, stored};
+use crate::snapshot::{built_in_catalog, class_hash, stored};
 
 /// A node that changes while `release` patches it is left for the next round.
 const RELEASE_ROUNDS: usize = 5;
@@ -59,6 +59,11 @@ pub async fn fetch_commitments() -> anyhow::Result<(Commitments, Vec<String>)> {
     aws::Aws::connect().await?.commitments().await
 }
 
+/// By the environment or the profile. No network is asked.
+pub async fn configured_region() -> Option<String> {
+    aws::configured_region().await
+}
+
 /// The cluster and a catalog for it, for commands that change nothing.
 pub async fn read(access: &Access, given: Option<Catalog>) -> anyhow::Result<(Input, Catalog)> {
     let (kube, store) = connect(access).await?;
@@ -66,7 +71,7 @@ pub async fn read(access: &Access, given: Option<Catalog>) -> anyhow::Result<(In
     if let Some(catalog) = given {
         return Ok((input, catalog));
     }
-    let (catalog, warnings) = current_catalog(&store).await;
+    let (catalog, warnings) = current_catalog(&store, || built_in_catalog(&input.objects)).await;
     input.warnings.extend(warnings);
     Ok((input, catalog))
 }

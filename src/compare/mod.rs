@@ -4,16 +4,12 @@ mod replay;
 mod stage;
 mod week;
 
-use std::sync::Arc;
-
 use serde::Serialize;
 
-use crate::api::Objects;
-use crate::catalog::{Catalog, Commitments};
-use crate::format::{Options, Plan, Strategy, dollars};
+use crate::answer::Study;
+use crate::format::{Options, Strategy, dollars};
 use crate::input::Input;
 use crate::render::{NodeUsage, columns, end_state, money, percent, price, thousands};
-use crate::snapshot::{Assumptions, Snapshot};
 use replay::Replay;
 pub use replay::Script;
 
@@ -22,16 +18,6 @@ macro_rules! bundled {
 }
 
 const BUNDLED: [(&str, &str); 10] = bundled!("web-100" "web-2k" "web-2k-capped" "batch-10k" "batch-100k" "gpu-1k" "stateful-500" "daemonsets-1k" "spot-5k" "mixed-5k");
-
-#[derive(Clone)]
-pub struct Bench<'a> {
-    pub catalog: Arc<Catalog>,
-    pub commitments: Option<Commitments>,
-    pub assumptions: Assumptions,
-    pub options: Options,
-    /// Plans under the caller's time limit.
-    pub planner: &'a dyn Fn(&Snapshot, &Options) -> anyhow::Result<Plan>,
-}
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -87,13 +73,7 @@ fn bill_saving(greedy: Option<f64>, optimal: Option<f64>) -> Option<f64> {
     Some(saving(greedy?, optimal?))
 }
 
-impl Bench<'_> {
-    fn observe(&self, objects: &Objects) -> anyhow::Result<Snapshot> {
-        let mut snapshot = Snapshot::new(objects, self.catalog.clone(), &self.assumptions)?;
-        self.commitments.iter().for_each(|file| snapshot.commit_to(file));
-        Ok(snapshot)
-    }
-
+impl Study<'_> {
     pub fn bundled(&self, starting: impl Fn(&str)) -> anyhow::Result<Comparison> {
         let mut comparison = Comparison::default();
         for (name, manifests) in BUNDLED {
@@ -120,7 +100,7 @@ impl Bench<'_> {
         let snapshot = self.observe(&input.objects)?;
         input.warnings.extend(snapshot.warnings.clone());
         let entry = |strategy| {
-            let plan = (self.planner)(&snapshot, &Options { strategy, ..self.options })?;
+            let plan = self.plan(&snapshot, &Options { strategy, ..self.options })?;
             let nodes = end_state(&snapshot, &plan);
             let [cpu_utilisation, memory_utilisation] = NodeUsage::fullness(&nodes).map(dollars);
             anyhow::Ok(Entry {

@@ -8,7 +8,8 @@ use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use super::stage::{Run, Stage};
-use super::{Bench, bill_saving, saving, week};
+use super::{bill_saving, saving, week};
+use crate::answer::Study;
 use crate::api::{Objects, Workload};
 use crate::format::Strategy;
 
@@ -97,7 +98,7 @@ impl Script {
     }
 }
 
-impl Bench<'_> {
+impl Study<'_> {
     pub fn replay(&self, script: Script, input: &Objects) -> anyhow::Result<Replay> {
         let (mut rng, mut cluster) = (ChaCha8Rng::seed_from_u64(self.options.seed), input.clone());
         let mut services = script.services(&mut cluster, &mut rng);

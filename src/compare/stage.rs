@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Bench;
 use super::replay::Service;
+use crate::answer::Study;
 use crate::api::{self, Flag, Metadata, Object, Objects, OwnerReference, Pod, Text, Workload};
 use crate::format::{Options, Plan, Strategy, dollars};
 use crate::plan::{carry_out, karpenter_step};
@@ -37,7 +37,7 @@ pub struct Run {
 
 #[derive(Clone)]
 pub struct Stage<'a> {
-    pub bench: Bench<'a>,
+    pub study: Study<'a>,
     pub cluster: Objects,
     pub run: Run,
     /// By pod.
@@ -47,24 +47,24 @@ pub struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     /// Under greedy, which sets the scene for both.
-    pub fn new(mut bench: Bench<'a>, cluster: Objects) -> Self {
-        bench.options = Options { strategy: Strategy::Greedy, consolidate: true, ..bench.options };
-        Self { bench, cluster, run: Run::default(), evictions: BTreeMap::new(), launched: BTreeSet::new() }
+    pub fn new(mut study: Study<'a>, cluster: Objects) -> Self {
+        study.options = Options { strategy: Strategy::Greedy, consolidate: true, ..study.options };
+        Self { study, cluster, run: Run::default(), evictions: BTreeMap::new(), launched: BTreeSet::new() }
     }
 
     /// The same cluster, with nothing on its account.
     pub fn begun_by(&self, strategy: Strategy) -> Self {
-        let mut stage = Self::new(self.bench.clone(), self.cluster.clone());
-        stage.bench.options.strategy = strategy;
+        let mut stage = Self::new(self.study.clone(), self.cluster.clone());
+        stage.study.options.strategy = strategy;
         stage
     }
 
     pub fn strategy(&self) -> Strategy {
-        self.bench.options.strategy
+        self.study.options.strategy
     }
 
     pub fn observe(&self) -> anyhow::Result<Snapshot> {
-        self.bench.observe(&self.cluster)
+        self.study.observe(&self.cluster)
     }
 
     pub fn scale(&mut self, services: &[Service], hour: usize) {
@@ -73,17 +73,17 @@ impl<'a> Stage<'a> {
 
     pub fn provision(&mut self) -> anyhow::Result<()> {
         let snapshot = self.observe()?;
-        let plan = (self.bench.planner)(&snapshot, &Options { consolidate: false, ..self.bench.options })?;
+        let plan = self.study.plan(&snapshot, &Options { consolidate: false, ..self.study.options })?;
         self.carry_out(&snapshot, &plan);
         Ok(())
     }
 
     pub fn consolidate(&mut self, most_steps: usize) -> anyhow::Result<()> {
         for _ in 0..most_steps {
-            let (snapshot, options) = (self.observe()?, &self.bench.options);
+            let (snapshot, options) = (self.observe()?, &self.study.options);
             let step = match options.strategy {
                 Strategy::Greedy => karpenter_step(&snapshot, options),
-                Strategy::Optimal => Some((self.bench.planner)(&snapshot, options)?),
+                Strategy::Optimal => Some(self.study.plan(&snapshot, options)?),
             };
             let Some(step) = step.filter(|step| !step.removals.is_empty()) else { break };
             self.carry_out(&snapshot, &step);
@@ -105,7 +105,7 @@ impl<'a> Stage<'a> {
         let snapshot = self.observe()?;
         let listed: f64 = snapshot.nodes.iter().filter_map(|node| node.price).sum();
         self.run.dollars = dollars(self.run.dollars + listed);
-        if !self.bench.options.list_price {
+        if !self.study.options.list_price {
             self.run.bill = Some(dollars(self.run.bill.unwrap_or(0.0) + snapshot.bill(0.0).total));
         }
         (self.run.nodes, self.run.pods) = (snapshot.nodes.len(), self.cluster.pods.len());

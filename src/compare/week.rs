@@ -23,8 +23,8 @@ const INTERRUPTION_CHANCE: f64 = 0.005;
 
 /// Unless commitments are given, buys a Compute Savings Plan. Then every second service may run on spot.
 pub fn prepare(stage: &mut Stage<'_>, services: &mut [Service]) -> anyhow::Result<()> {
-    if stage.bench.commitments.is_none() && !stage.bench.options.list_price {
-        stage.bench.commitments = Some(savings_plan(stage, services)?);
+    if stage.study.commitments.is_none() && !stage.study.options.list_price {
+        stage.study.commitments = Some(savings_plan(stage, services)?);
     }
     for pool in stage.cluster.node_pools.values_mut().map(Arc::make_mut) {
         let markets = pool.spec.template.spec.requirements.iter_mut().filter(|rule| rule.key == names::CAPACITY_TYPE);
@@ -51,13 +51,13 @@ fn savings_plan(stage: &Stage<'_>, services: &[Service]) -> anyhow::Result<Commi
         end: None,
         rates: Default::default(),
     };
-    Ok(Commitments::new(stage.bench.catalog.region.clone(), vec![plan], Vec::new()))
+    Ok(Commitments::new(stage.study.catalog.region.clone(), vec![plan], Vec::new()))
 }
 
 /// The same pools are hit in the same hours under either strategy.
 pub fn interrupt(stage: &mut Stage<'_>, hour: usize) -> anyhow::Result<()> {
     let is_hit = |node: &&Node| {
-        let draw = (stage.bench.options.seed, hour, node.instance_type(), node.labels.get(names::ZONE));
+        let draw = (stage.study.options.seed, hour, node.instance_type(), node.labels.get(names::ZONE));
         node.billed_as == CapacityType::Spot
             && ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one(draw)).random_bool(INTERRUPTION_CHANCE)
     };

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Explainer, size};
+use super::{Explainer, choice, size};
 use crate::api::{CPU, DISK, MEMORY, PODS, Text, show};
 use crate::format::Plan;
 use crate::render::{columns, price};
@@ -33,6 +33,9 @@ pub fn of_pod(snapshot: &Snapshot, plan: &Plan, id: PodId) -> String {
         }
         _ => writeln!(text, "It stays on {}.", pod.node_name),
     };
+    if let Some(why) = launch.and_then(|launch| choice::of_type(snapshot, launch)) {
+        _ = writeln!(text, "{why}");
+    }
     if let Some(kept) = plan.kept.iter().find(|kept| kept.node == pod.node_name) {
         _ = writeln!(text, "That node {}.", kept.message);
     }

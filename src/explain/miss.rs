@@ -376,7 +376,11 @@ fn label_miss(pool: &str, is_assumed: bool, clause: &Clause, offerings: &[&Offer
             format!("NodePool {pool} gives its nodes no label {}; add it to a NodePool", rule.key)
         }
         Some(rule) => {
-            format!("NodePool {pool} has only {} for {}; widen either", values(&rule.key, offerings), rule.key)
+            format!(
+                "NodePool {pool} has only {} for {}; change the pod's selector or the NodePool's requirements",
+                values(&rule.key, offerings),
+                rule.key
+            )
         }
         None => format!("no node of NodePool {pool} has all of that at once"),
     };

@@ -1,6 +1,7 @@
 //! Why a pod has no place, in one reason and its nearest miss.
 
 mod account;
+mod choice;
 mod miss;
 mod size;
 mod stay;

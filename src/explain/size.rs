@@ -2,6 +2,7 @@
 
 use super::miss::{Miss, Stage};
 use crate::api::{CPU, DISK, GB, MEMORY, MI, PODS, Resources, Text, show};
+use crate::render::counted;
 use crate::snapshot::{Offering, PodId, Snapshot};
 
 /// Volumes are counted as resources here, under names that no resource can have.
@@ -65,6 +66,7 @@ fn figure(resource: &str, amount: i64) -> String {
 pub fn amount_of(resource: &str, amount: i64) -> String {
     match resource {
         PODS => format!("{amount} pod slot{}", if amount == 1 { "" } else { "s" }),
+        EBS => counted(amount.unsigned_abs() as usize, "EBS volume"),
         _ => format!("{} of {resource}", figure(resource, amount)),
     }
 }

@@ -46,6 +46,18 @@ impl<'a> Ties<'a> {
         first(&|pod| self.tie(id, pod)).or_else(|| first(&|pod| self.crowding(id, pod)))
     }
 
+    /// For a node whose pods could each go elsewhere, but not all of them.
+    pub fn homeless_pods(&self, id: NodeId) -> String {
+        let snapshot = self.snapshot;
+        let movable = snapshot.nodes[id].pods.iter().copied().filter(|pod| snapshot.pods[*pod].is_movable());
+        let largest = movable.max_by_key(|pod| snapshot.template_of(*pod).requests.get(crate::api::CPU));
+        let example =
+            largest.map(|pod| format!(", of which {} is the largest,", snapshot.pods[pod].key)).unwrap_or_default();
+        format!(
+            "its pods{example} do not all fit on the other nodes and those that the NodePools' limits and their own rules allow"
+        )
+    }
+
     fn others(&self, home: NodeId) -> impl Iterator<Item = NodeId> + Clone {
         let nodes = &self.snapshot.nodes;
         (0..nodes.len()).filter(move |id| *id != home && !nodes[*id].deleting && nodes[*id].takes_moved_pods())

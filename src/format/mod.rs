@@ -1,5 +1,6 @@
 //! A plan as it is printed and acted on. `docs/reference.md` describes each field.
 
+mod answers;
 mod bill;
 mod options;
 mod resilience;
@@ -7,6 +8,7 @@ mod resilience;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use answers::{Advice, Advised, AtRest, CostBy, Diff, GroupCost};
 pub use bill::Bill;
 pub use options::Options;
 pub use resilience::{Loss, Resilience, SpareRoom};
@@ -69,6 +71,16 @@ pub struct Plan {
     pub resilience: Option<Resilience>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spare_room: Vec<SpareRoom>,
+    /// What a verified plan would save beyond this one, were no protection or flag in the way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hourly_saving_held_back: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_by: Option<CostBy>,
+    /// They are in none of its figures.
+    #[serde(skip_serializing_if = "crate::api::is_default")]
+    pub unpriced_nodes: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     pub solve_seconds: f64,
     /// The time limit ended the search before it would have stopped.
     #[serde(skip_serializing_if = "crate::api::is_default")]
@@ -176,9 +188,12 @@ impl Plan {
 
     /// Dollars an hour, against leaving the nodes as they are and packing any pending pods greedily.
     pub fn saving(&self) -> f64 {
-        (self.baseline()
-            - self.bill.as_ref().map_or(self.current_hourly_cost + self.net_cost(), |bill| bill.after.total))
-        .max(0.0)
+        (self.baseline() - self.total()).max(0.0)
+    }
+
+    /// Dollars an hour for the whole cluster after it: the bill, or else the list price.
+    pub fn total(&self) -> f64 {
+        self.bill.as_ref().map_or(self.current_hourly_cost + self.net_cost(), |bill| bill.after.total)
     }
 
     /// What `saving` is measured against.
@@ -207,7 +222,7 @@ impl Plan {
         let stake = if self.bill.is_some() { stake.max(net) } else { stake };
         self.gap = Some(if stake > 0.0 { dollars((net - bound) / stake) } else { 0.0 });
         let is_proven = net - bound <= OPTIMALITY_TOLERANCE * scale + ROUNDING / 2.0;
-        self.status = if is_proven { Status::Optimal } else { Status::Feasible };
+        self.status = if is_proven && self.unpriced_nodes == 0 { Status::Optimal } else { Status::Feasible };
     }
 
     /// For a plan that has a bill.

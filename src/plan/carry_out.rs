@@ -9,7 +9,22 @@ use crate::snapshot::Snapshot;
 
 /// Makes the objects what they would be once every pod has landed as planned.
 pub fn carry_out(cluster: &mut Objects, snapshot: &Snapshot, plan: &Plan) {
-    plan.removals.iter().for_each(|removal| cluster.remove("Node", &removal.node));
+    for node in plan.removals.iter().filter_map(|removal| snapshot.node_id(&removal.node)).map(|id| &snapshot.nodes[id])
+    {
+        cluster.remove(api::NODE.kind, &node.name);
+        cluster.remove(api::NODE_CLAIM.kind, node.claim_name());
+        for pod in node.pods.iter().chain(&node.pending_daemons).map(|pod| &snapshot.pods[*pod]) {
+            if pod.is_movable() {
+                cluster
+                    .pods
+                    .get_mut(&pod.key)
+                    .into_iter()
+                    .for_each(|pod| Arc::make_mut(pod).spec.node_name = Text::default());
+            } else {
+                cluster.remove(api::POD.kind, &pod.key);
+            }
+        }
+    }
     for launch in &plan.node_claims {
         let Some(offering) = snapshot.offering_of(launch) else { continue };
         let mut labels = BTreeMap::clone(&launch.labels);

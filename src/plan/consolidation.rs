@@ -43,9 +43,10 @@ impl Planner<'_> {
             return Some((self.with_resilience(third, clock), 0.0));
         }
         let step = self.with_resilience(step, clock);
-        evidence.review.is_spent_on_resilience = !step.improves_on(first);
+        let is_taken = step.improves_on(first) && !step.outcome.stacks_for_little;
+        evidence.review.is_spent_on_resilience = !is_taken;
         let most_cost = step.outcome.cost + first.charged() - step.charged();
-        step.improves_on(first).then_some((step, most_cost))
+        is_taken.then_some((step, most_cost))
     }
 
     pub(super) fn consolidation_request(&self, first: &Round, review: &disruption::Review<'_>) -> Option<SolveRequest> {

@@ -12,6 +12,7 @@ use crate::snapshot::{AllowedDisruptions, Node, NodeId, PodId, Reason, Snapshot,
 
 /// A node whose pods ask for less than this share of both its cpu and its memory is worth a word if it stays.
 const WASTEFUL: f64 = 0.5;
+const BUDGET_IS_USED_UP: &str = "its NodePool's disruption budget is used up";
 
 /// Why an expired node stays for now, if so. Nodes that were launched together expire together, and would take their
 /// pods down with them.
@@ -159,6 +160,17 @@ impl<'a> Review<'a> {
         refusals.into_iter().find(|(applies, _)| *applies).map_or(Ok(reason), |(_, why)| Err(why))
     }
 
+    pub fn objection(&self, id: NodeId) -> Option<String> {
+        let budgets = if self.options.ignore_budgets { &[][..] } else { &self.snapshot.allowed_disruptions };
+        match self.verdicts.get(&id) {
+            Some(Err(why)) => Some(why.clone()),
+            Some(Ok(why)) => self.is_barred(budgets, id, *why).then(|| BUDGET_IS_USED_UP.into()),
+            None if !self.options.consolidate => Some("--no-consolidation is set".into()),
+            None if self.options.strategy == Strategy::Greedy => Some("--strategy greedy does not consolidate".into()),
+            None => self.snapshot.nodes[id].booting.then(|| "it is still starting".into()),
+        }
+    }
+
     pub fn has_candidates(&self) -> bool {
         self.verdicts.values().any(Result::is_ok)
     }
@@ -221,15 +233,13 @@ impl<'a> Review<'a> {
             let of_daemons = of_daemons.map(|budget| {
                 format!("PodDisruptionBudget {} allows no more of a DaemonSet's pods to go", budget.name)
             });
-            self.is_barred(&allowed_disruptions, id, why)
-                .then(|| "its NodePool's disruption budget is used up".to_owned())
-                .or(of_daemons)
+            self.is_barred(&allowed_disruptions, id, why).then(|| BUDGET_IS_USED_UP.to_owned()).or(of_daemons)
         };
         let ties = explain::Ties::new(snapshot);
         let staying = snapshot.nodes.iter().enumerate().filter(|(id, _)| !outcome.removed.contains_key(id));
         let kept = staying.filter_map(|(id, node)| {
             let tied = || ties.tied_pod(id);
-            let nowhere = || tied().unwrap_or_else(|| "its pods have nowhere to go".to_owned());
+            let nowhere = || tied().unwrap_or_else(|| ties.homeless_pods(id));
             let message = if let Some(begun) = node.leaving {
                 let why = hindrance(snapshot, self.options, node, begun).or_else(|| round.called_off.clone());
                 format!("stays after all, since {}", why.unwrap_or_else(nowhere))

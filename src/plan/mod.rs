@@ -33,7 +33,7 @@ use std::time::Duration;
 
 use crate::format::*;
 use crate::formulate::SolveRequest;
-use crate::snapshot::{PodId, Role, Snapshot};
+use crate::snapshot::{NodeId, PodId, Role, Snapshot};
 use crate::solve::{Clock, Earlier};
 use crate::verify::{self, Finding, Subject};
 pub use carry_out::carry_out;
@@ -103,6 +103,12 @@ fn plan_verified_by(
     Err(Unverified(first.unwrap_or_default()))
 }
 
+/// For each node: why it is no candidate for consolidation, if it is none.
+pub fn objection_to_removing<'a>(snapshot: &'a Snapshot, options: &'a Options) -> impl Fn(NodeId) -> Option<String> {
+    let review = Review::new(snapshot, options);
+    move |node| review.objection(node)
+}
+
 /// The request of a first solve, for benchmarks of the stages that follow.
 pub fn first_request(snapshot: &Snapshot, options: &Options) -> SolveRequest {
     Planner::new(snapshot, options).request(&BTreeSet::new())
@@ -161,6 +167,8 @@ impl<'a> Planner<'a> {
         let (snapshot, options, Evidence { review, greedy, .. }) = (self.snapshot, self.options, evidence);
         let mut plan = assemble::plan(snapshot, options, &round, &self.withheld, most_cost);
         plan.kept = review.kept(&round);
+        let staying = round.outcome.staying(snapshot);
+        plan.unpriced_nodes = staying.filter(|(_, node)| node.price.is_none() && !node.is_virtual()).count();
         plan.cut_short = review.is_cut_short || round.solved.is_cut_short;
         plan.greedy_hourly_cost = greedy.as_ref().map(|greedy| dollars(greedy.cost));
         plan.greedy_hourly_savings = greedy.as_ref().map_or(0.0, |greedy| dollars(greedy.savings));

@@ -30,6 +30,8 @@ pub struct Outcome {
     /// The parts of `net` that come of keeping to the spot share, and of default resilience.
     pub spot_premium: f64,
     pub resilience_premium: f64,
+    /// It stacks replicas that run apart, and saves less than the premium would pay to keep them so.
+    pub stacks_for_little: bool,
 }
 
 impl Outcome {

@@ -24,7 +24,7 @@ impl Planner<'_> {
             return round;
         }
         let plain = round.outcome.clone();
-        let own_allowance = options.resilience_premium * plain.cost;
+        let own_allowance = options.resilience_premium * plain.cost.max(plain.savings);
         let (swapped, allowance) = self.spread_no_worse(&round, own_allowance);
         let is_small = round.formulation.problem.pods() <= MOST_PODS_TO_SOLVE_AGAIN;
         let may_solve =
@@ -44,7 +44,11 @@ impl Planner<'_> {
                 (round.formulation, round.solved.solution, round.solved.greedy, round.outcome) =
                     (capped.formulation, capped.solved.solution, capped.solved.greedy, outcome);
             }
-            None => round.outcome = swapped.outcome,
+            None => {
+                let stacks_for_little =
+                    may_solve && swapped.exposure > swapped.exposure_before && -plain.net <= allowance;
+                round.outcome = Outcome { stacks_for_little, ..swapped.outcome };
+            }
         }
         round.outcome.price(snapshot, options);
         self.upgrade(&mut round, plain.net + own_allowance);

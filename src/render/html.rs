@@ -1,129 +1,92 @@
 //! The plan as one page that needs nothing else: no script, font or image.
 
-use std::collections::BTreeMap;
-
+use super::causes::causes;
+use super::markup::{Html, bar, element, grid, list, paragraph, section, text};
 use super::summary::{Line, bill_parts, costs, headline, resilience, spare_room, verdict};
 use super::table::by_message;
 use super::usage::{RESOURCES, Split};
-use super::{NodeUsage, counted, end_state, money, percent, price, thousands};
+use super::{NodeUsage, counted, end_state, money, percent, price, reason, thousands};
 use crate::api::show;
-use crate::format::{HOURS_A_MONTH, Plan};
+use crate::format::{Advice, CostBy, HOURS_A_MONTH, Plan};
 use crate::snapshot::Snapshot;
 
-/// Markup. Text gets into it only through `text`, which escapes it.
-struct Html(String);
+const MOST_OPEN_ROWS: usize = 60;
 
-fn text(plain: &str) -> Html {
-    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
-    Html(entities.iter().fold(plain.to_owned(), |text, (mark, entity)| text.replace(*mark, entity)))
+/// What the page says beside the plan.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context<'a> {
+    pub cluster: &'a str,
+    pub advice: &'a [Advice],
 }
 
-fn element(name: &str, class: &str, children: impl IntoIterator<Item = Html>) -> Html {
-    let class = if class.is_empty() { String::new() } else { format!(" class=\"{class}\"") };
-    Html(format!("<{name}{class}>{}</{name}>", children.into_iter().map(|child| child.0).collect::<String>()))
-}
-
-/// Each column has a heading and a class.
-fn grid(columns: &[(&str, &str)], rows: impl IntoIterator<Item = Vec<Html>>) -> Html {
-    let head = element("tr", "", columns.iter().map(|(heading, class)| element("th", class, [text(heading)])));
-    let row = |cells: Vec<Html>| {
-        element("tr", "", cells.into_iter().zip(columns).map(|(cell, (_, class))| element("td", class, [cell])))
-    };
-    element(
-        "div",
-        "scroll",
-        [element("table", "", [element("thead", "", [head]), element("tbody", "", rows.into_iter().map(row))])],
-    )
-}
-
-fn section(id: &str, title: &str, children: impl IntoIterator<Item = Html>) -> Html {
-    Html(format!(
-        "\n<section id=\"{id}\">{}{}</section>",
-        element("h2", "", [text(title)]).0,
-        children.into_iter().map(|child| child.0).collect::<String>()
-    ))
-}
-
-/// Each part has a class and a share of the whole width.
-fn bar(title: &str, parts: &[(&str, f64)]) -> Html {
-    let spans = parts.iter().map(|(class, share)| {
-        format!("<span class=\"{class}\" style=\"width:{}\"></span>", percent(share.clamp(0.0, 1.0), 1))
-    });
-    Html(format!("<div class=\"bar\" role=\"img\" title=\"{}\">{}</div>", text(title).0, spans.collect::<String>()))
-}
-
-pub fn report(snapshot: &Snapshot, plan: &Plan) -> String {
-    let nodes = end_state(snapshot, plan);
-    let mut body = vec![
-        element("h1", "", [text("dovetail plan")]),
-        element("p", "", [text(&format!("{} {}", headline(plan), verdict(plan)))]),
-        section("cost", "Cost", [cost(plan)].into_iter().chain(plan.bill.as_ref().map(|_| bill(plan)))),
-    ];
+pub fn report(snapshot: &Snapshot, plan: &Plan, context: Context<'_>) -> String {
+    let (before, after) = (end_state(snapshot, &Plan::default()), end_state(snapshot, plan));
+    let parts = if plan.changes_nothing() { Vec::new() } else { causes(snapshot, plan, &before, &after) };
     let points: Vec<String> =
         plan.resilience.iter().flat_map(resilience).chain(plan.spare_room.iter().map(spare_room)).collect();
-    if !points.is_empty() {
-        body.push(section(
-            "resilience",
-            "Resilience",
-            [element("ul", "", points.iter().map(|point| element("li", "", [text(point)])))],
-        ));
-    }
-    if !plan.unschedulable.is_empty() {
-        body.push(section(
-            "left-out",
-            &format!("Left out: {}", counted(plan.unschedulable.len(), "pod")),
-            [left_out(plan)],
-        ));
-    }
-    let method = "Each node's price is divided by its cpu and its memory in equal parts, according to requests.";
-    body.push(section(
-        "namespaces",
-        "Cost by namespace",
-        [element("p", "", [text(method)]), namespaces(snapshot, &nodes)],
-    ));
-    body.push(section(
-        "nodes",
-        &format!("After the plan: {}", counted(nodes.len(), "node")),
-        [legend(), node_rows(&nodes)],
-    ));
-    if !plan.removals.is_empty() {
-        let rows = plan.removals.iter().map(|gone| {
-            [
-                &*gone.node,
-                &gone.instance_type,
-                &gone.reason.to_string(),
-                &gone.hourly_price.map_or("unknown".into(), price),
-            ]
-            .map(text)
-            .into()
-        });
-        body.push(section(
-            "removals",
-            "Removed",
-            [grid(&[("Node", ""), ("Type", ""), ("Reason", ""), ("An hour", "number")], rows)],
-        ));
-    }
-    let notes: Vec<String> = plan
-        .warnings
-        .iter()
-        .cloned()
-        .chain(plan.kept.iter().map(|kept| format!("{} {}", kept.node, kept.message)))
-        .collect();
-    if !notes.is_empty() {
-        body.push(section(
-            "notes",
-            "Notes",
-            [element("ul", "scroll", notes.iter().map(|note| element("li", "", [text(note)])))],
-        ));
-    }
+    let kept: Vec<String> = plan.kept.iter().map(|kept| format!("{} {}", kept.node, kept.message)).collect();
+    let apart = "Each saving is beyond this plan and for that one change, so they do not add up.";
+    let method = "Half of each node's list price is divided by cpu requests, and half by memory requests.";
+    let (removed, left) = (plan.removals.len(), plan.unschedulable.len());
+    let sections = [
+        Some(opening(snapshot, plan, context.cluster)),
+        Some(section("cost", "Cost", [cost(plan)])),
+        plan.bill.as_ref().map(|_| section("bill", "The bill", [bill(plan)])),
+        (!parts.is_empty()).then(|| section("causes", "Where the saving comes from", [by_cause(&parts)])),
+        (!context.advice.is_empty())
+            .then(|| section("advice", "What would save more", [paragraph(apart), advice_rows(context.advice)])),
+        (!points.is_empty()).then(|| section("resilience", "What a loss takes down", [list(&points)])),
+        (left > 0).then(|| section("left-out", &format!("Left out: {}", counted(left, "pod")), [left_out(plan)])),
+        plan.cost_by.as_ref().map(|costs| {
+            let title = format!("Cost by {}", costs.label.as_deref().unwrap_or("namespace"));
+            section("namespaces", &title, [paragraph(method), groups(costs)])
+        }),
+        (!kept.is_empty()).then(|| section("notes", "Nodes that stay", [folded_if_long(kept.len(), list(&kept))])),
+        (removed > 0).then(|| section("removals", "Removed", [folded_if_long(removed, removal_rows(plan))])),
+        Some(section(
+            "nodes",
+            &format!("After the plan: {}", counted(after.len(), "node")),
+            [legend(), folded_if_long(after.len(), node_rows(&after))],
+        )),
+    ];
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
          <title>dovetail plan</title>\n<style>\n{}</style></head>\n{}</html>\n",
         include_str!("report.css"),
-        element("body", "", body).0,
+        element("body", "", sections.into_iter().flatten()).0,
     )
+}
+
+fn monthly(hourly: f64) -> String {
+    money(hourly * HOURS_A_MONTH, 2)
+}
+
+fn opening(snapshot: &Snapshot, plan: &Plan, cluster: &str) -> Html {
+    let (saving, baseline) = (plan.saving(), plan.baseline());
+    let is_running = plan.greedy_hourly_cost.is_none_or(|cost| cost == 0.0);
+    let against = if is_running { "now" } else { "with greedy packing" };
+    let result = if saving > 0.0 {
+        format!(
+            "Saves {} a month, {} of the {} {against}",
+            monthly(saving),
+            percent(saving / baseline, 1),
+            monthly(baseline)
+        )
+    } else {
+        format!("No saving: {} a month", monthly(plan.total()))
+    };
+    let assumptions = [verdict(plan), format!("A month is {HOURS_A_MONTH} hours of the pods' present requests.")];
+    let warnings: Vec<String> = plan.warnings.iter().map(|warning| format!("Warning: {warning}")).collect();
+    let parts = [
+        element("h1", "", [text(&format!("{cluster}, {}", snapshot.market.catalog.region))]),
+        element("p", "saving", [text(&result)]),
+        paragraph(&headline(plan)),
+        list(assumptions.iter().chain(&plan.notes)),
+        folded_if_long(warnings.len(), list(&warnings)),
+    ];
+    element("header", "", parts)
 }
 
 fn money_rows(heading: &str, lines: &[(&str, f64, &str)]) -> Html {
@@ -177,28 +140,48 @@ fn left_out(plan: &Plan) -> Html {
     grid(&[("Pods", "half"), ("Reason", "half"), ("Why", "")], rows)
 }
 
-fn namespaces(snapshot: &Snapshot, nodes: &[NodeUsage]) -> Html {
-    let mut by_namespace: BTreeMap<&str, f64> = BTreeMap::new();
-    let mut overheads = [("(DaemonSets)", 0.0, "daemons"), ("(reserved)", 0.0, "reserved"), ("(idle)", 0.0, "idle")];
-    for (node, (split, resource)) in
-        nodes.iter().flat_map(|node| node.split.iter().zip(RESOURCES).map(move |each| (node, each)))
-    {
-        let rate = node.price / 2.0 / split.total().max(1) as f64;
-        for template in node.pods.iter().map(|pod| snapshot.template_of(*pod)) {
-            *by_namespace.entry(&template.namespace).or_default() += rate * template.requests.get(resource) as f64;
-        }
-        overheads
-            .iter_mut()
-            .zip([split.daemons, split.reserved, split.idle])
-            .for_each(|(line, amount)| line.1 += rate * amount as f64);
-    }
-    let mut lines: Vec<_> = by_namespace.into_iter().map(|(name, cost)| (name, cost, "pods")).collect();
-    lines.sort_by(|a, b| b.1.total_cmp(&a.1));
-    money_rows("Namespace", &[&lines[..], &overheads].concat())
+fn groups(costs: &CostBy) -> Html {
+    let most = costs.groups.iter().map(|group| group.after).fold(1e-9, f64::max);
+    let rows = costs.groups.iter().map(|group| {
+        let [before, after] = [group.before, group.after].map(monthly);
+        vec![text(&group.name), bar(&after, &[("pods", group.after / most)]), text(&before), text(&after)]
+    });
+    grid(&[("A month", ""), ("", "wide"), ("Before", "number"), ("After", "number")], rows)
+}
+
+fn by_cause(parts: &[(&str, f64)]) -> Html {
+    let rows = parts.iter().map(|(cause, saved)| vec![text(cause), text(&monthly(*saved))]);
+    grid(&[("Cause", ""), ("Saved a month", "number")], rows)
+}
+
+fn advice_rows(advice: &[Advice]) -> Html {
+    let rows = advice.iter().map(|one| {
+        let words = [
+            element("b", "", [text(&one.object)]),
+            element("div", "", [text(&one.message)]),
+            element("div", "note", [text(&format!("Risk: {}", one.risk))]),
+        ];
+        vec![element("div", "", words), text(&monthly(one.hourly_saving))]
+    });
+    grid(&[("Change", ""), ("Saves a month", "number")], rows)
+}
+
+fn removal_rows(plan: &Plan) -> Html {
+    let rows = plan.removals.iter().map(|gone| {
+        let cost = gone.hourly_price.map_or("unknown".into(), price);
+        [&*gone.node, &gone.instance_type, &reason(gone.reason), &cost].map(text).into()
+    });
+    grid(&[("Node", ""), ("Type", ""), ("Reason", ""), ("An hour", "number")], rows)
+}
+
+/// A long table would bury what follows it.
+fn folded_if_long(rows: usize, table: Html) -> Html {
+    let summary = element("summary", "", [text(&format!("Show all {}", thousands(rows)))]);
+    if rows > MOST_OPEN_ROWS { element("details", "", [summary, table]) } else { table }
 }
 
 const PARTS: [(&str, &str); 4] =
-    [("reserved", "reserved"), ("daemons", "DaemonSets"), ("pods", "pods"), ("idle", "idle")];
+    [("reserved", "kubelet and system"), ("daemons", "DaemonSets"), ("pods", "pods"), ("idle", "idle")];
 
 fn legend() -> Html {
     element(
@@ -233,7 +216,7 @@ fn node_rows(nodes: &[NodeUsage]) -> Html {
         &[
             ("Node", ""),
             ("Type", ""),
-            ("Zone", ""),
+            ("Zone", "minor"),
             ("Pods", "number"),
             ("CPU", "half"),
             ("Memory", "half"),

@@ -1,16 +1,26 @@
 //! Plans for people: a table for the terminal, and a page to pass on.
 
+mod answers;
+mod causes;
 mod html;
+mod markup;
 mod summary;
 mod table;
 mod usage;
 
+pub use answers::{advice_table, diff_markdown, diff_table};
 use comfy_table::{CellAlignment, Table, presets};
-pub use html::report;
+pub use html::{Context, report};
 pub use table::{Terminal, table};
-pub use usage::{NodeUsage, end_state};
+pub use usage::{NodeUsage, RESOURCES, end_state};
 
 use crate::format::Plan;
+use crate::snapshot::Reason;
+
+/// Karpenter's word `Underutilized` misleads for a node that is full but dear.
+pub fn reason(reason: Reason) -> String {
+    if reason == Reason::Underutilized { "cheaper elsewhere".into() } else { reason.to_string() }
+}
 
 /// What the controller would do at once, if the plan says.
 pub fn actions(plan: &Plan) -> String {

@@ -69,6 +69,12 @@ pub fn verdict(plan: &Plan) -> String {
         .filter(|saving| *saving >= LEAST_SHOWN_SAVING)
         .map(|saving| format!("{} cheaper than greedy. ", percent(saving, 1)));
     let proof = match (plan.status, plan.gap) {
+        _ if plan.unpriced_nodes > 0 => {
+            format!(
+                "The catalog has no price for {}, which these figures leave out",
+                counted(plan.unpriced_nodes, "node")
+            )
+        }
         (Status::Optimal, _) => "Proven optimal".into(),
         (_, Some(gap)) => format!("Proven within {} of the optimum", percent((gap * 1e4).ceil() / 1e4, 2)),
         (_, None) => "Packed greedily, with no bound".into(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::summary::{Line, bill_parts, costs, headline, resilience, spare_room, verdict};
-use super::{NodeUsage, columns, counted, end_state, money, percent, price, printable, thousands};
+use super::{NodeUsage, columns, counted, end_state, money, percent, price, printable, reason, thousands};
 use crate::api::Text;
 use crate::format::{HOURS_A_MONTH, Launch, Plan, Unschedulable};
 use crate::snapshot::Snapshot;
@@ -68,6 +68,7 @@ pub fn table(snapshot: &Snapshot, plan: &Plan, terminal: Terminal) -> String {
         .map(|(title, body)| format!("{title}:\n{body}\n"))
         .collect();
     text += &summary(plan, terminal);
+    text.extend(plan.notes.iter().map(|note| format!("\n{}", terminal.wrap(note, "", ""))));
     terminal.paint(&text)
 }
 
@@ -161,13 +162,7 @@ fn removals(plan: &Plan) -> String {
     rows.extend(plan.removals.iter().map(|removal| {
         let saved = removal.hourly_price.map_or("unknown".into(), |saved| price(saved).replace('$', ""));
         let moves = thousands(moved.get(&removal.node).copied().unwrap_or(0));
-        vec![
-            format!("  - {}", removal.node),
-            removal.instance_type.to_string(),
-            removal.reason.to_string(),
-            moves,
-            saved,
-        ]
+        vec![format!("  - {}", removal.node), removal.instance_type.to_string(), reason(removal.reason), moves, saved]
     }));
     if plan.removals.is_empty() { String::new() } else { limited_columns(rows, 3..5, "nodes") }
 }
@@ -194,7 +189,8 @@ fn left_out(plan: &Plan, terminal: Terminal) -> String {
 fn summary(plan: &Plan, terminal: Terminal) -> String {
     let (costs, parts) = (costs(plan), bill_parts(plan));
     if plan.node_claims.is_empty() && costs.iter().all(|(_, cost)| *cost == 0.0) {
-        return terminal.wrap(&headline(plan), "Plan: ", "      ");
+        let doubt = (plan.unpriced_nodes > 0).then(|| terminal.wrap(&verdict(plan), "", ""));
+        return terminal.wrap(&headline(plan), "Plan: ", "      ") + &doubt.unwrap_or_default();
     }
     let headings = [""].into_iter().chain(parts.iter().map(|(name, _)| *name)).chain(["an hour", "a month"]);
     let mut rows = vec![headings.map(str::to_uppercase).collect::<Vec<_>>()];

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::{CPU, MEMORY, MI, Quantity, Text, names};
+use crate::catalog::CapacityType;
 use crate::format::{Launch, Plan};
 use crate::snapshot::{PodId, Role, Snapshot};
 
@@ -12,6 +13,7 @@ pub const RESOURCES: [&str; 2] = [CPU, MEMORY];
 pub struct NodeUsage {
     pub name: Text,
     pub is_new: bool,
+    pub is_spot: bool,
     pub instance_type: Text,
     pub zone: Text,
     pub price: f64,
@@ -82,7 +84,16 @@ pub fn end_state(snapshot: &Snapshot, plan: &Plan) -> Vec<NodeUsage> {
             )
         });
         let (name, instance_type, zone) = (launch.name.clone(), launch.instance_type.clone(), launch.zone.clone());
-        NodeUsage { name, is_new: true, instance_type, zone, price: launch.hourly_price, pods, split }
+        NodeUsage {
+            name,
+            is_new: true,
+            is_spot: launch.capacity_type == CapacityType::Spot,
+            instance_type,
+            zone,
+            price: launch.hourly_price,
+            pods,
+            split,
+        }
     };
 
     let removed: BTreeSet<&Text> = plan.removals.iter().map(|removal| &removal.node).collect();
@@ -105,6 +116,7 @@ pub fn end_state(snapshot: &Snapshot, plan: &Plan) -> Vec<NodeUsage> {
         NodeUsage {
             name: node.name.clone(),
             is_new: false,
+            is_spot: node.billed_as == CapacityType::Spot,
             instance_type: node.instance_type().into(),
             zone,
             price: node.price.unwrap_or(0.0),

@@ -76,7 +76,8 @@ impl Sim {
     }
 
     pub(super) fn leaving(&self) -> usize {
-        self.api.objects.nodes.values().filter(|node| node.has_taint(names::DISRUPTED_TAINT)).count()
+        let nodes = self.api.objects.nodes.values();
+        nodes.filter(|node| node.has_taint(names::DISRUPTED_TAINT) || node.has_taint(names::LEAVING_TAINT)).count()
     }
 
     pub(super) fn evicted(&self, app: &str) -> usize {

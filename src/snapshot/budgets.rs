@@ -178,6 +178,14 @@ impl PodBudgets {
         Some(format!("is under PodDisruptionBudget {}, which allows no disruption", budget.name))
     }
 
+    /// The names of those that keep the pod from being evicted at all.
+    pub fn blocking(&self, pod: &Pod) -> impl Iterator<Item = &Text> {
+        let are_several = self.are_several(pod);
+        self.counting(pod)
+            .filter(move |budget| are_several || budget.disruptions_allowed == 0)
+            .map(|budget| &budget.name)
+    }
+
     fn counting(&self, pod: &Pod) -> impl Iterator<Item = &PodBudget> {
         self.0.get(&pod.template).into_iter().flatten().filter(|budget| pod.ready || !budget.frees_unready)
     }

@@ -19,6 +19,7 @@ mod overlay;
 mod pods;
 mod pool;
 mod precedent;
+mod region;
 mod replicas;
 mod requests;
 mod seats;
@@ -52,6 +53,7 @@ pub use market::*;
 pub use nodes::*;
 pub use pods::*;
 pub use pool::*;
+pub use region::{built_in_catalog, region_of, zones_of};
 pub use replicas::*;
 pub use seats::*;
 pub use selector::*;
@@ -62,11 +64,18 @@ pub use template::*;
 pub use unavailable::*;
 pub use vanishing::*;
 pub use volumes::*;
+pub use workloads::{controller_of, unrepresented};
 
 /// An object that cannot be used, by name and field.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct SnapshotError(String);
+
+impl SnapshotError {
+    pub fn new(problem: String) -> Self {
+        Self(problem)
+    }
+}
 
 /// What the objects cannot say.
 #[derive(Clone, Copy, Debug)]

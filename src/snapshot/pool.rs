@@ -207,7 +207,8 @@ fn limit_static_nodes(objects: &Objects, pools: &mut [Pool]) -> Result<(), Snaps
     Ok(())
 }
 
-fn implicit_pool() -> NodePool {
+/// On-demand amd64 types of the c, m and r families, from generation 5.
+pub fn implicit_pool() -> NodePool {
     let one_of = |key, values: &[&str]| Expression::one_of(key, values.iter().copied().map(Text::from));
     let mut pool =
         NodePool { metadata: Metadata { name: "default".into(), ..Metadata::default() }, ..NodePool::default() };

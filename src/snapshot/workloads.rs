@@ -118,6 +118,25 @@ fn running_now(Workload { metadata, spec, status }: &Workload) -> i64 {
     }
 }
 
+/// The workload that a person edits to change the pod: its kind, and its `namespace/name`.
+pub fn controller_of<'a>(objects: &'a Objects, pod: &'a Metadata) -> Option<(&'a str, Text)> {
+    let owner = pod.owner()?;
+    let key = api::key(&pod.namespace, &owner.name);
+    if owner.kind != "ReplicaSet" {
+        return Some((&owner.kind, key));
+    }
+    let parent = match objects.replica_sets.get(&key) {
+        Some(set) => set.metadata.owner().map(|parent| (parent.kind.as_str(), api::key(&pod.namespace, &parent.name))),
+        None => {
+            let stem = owner.name.rsplit_once('-').map(|(name, _)| api::key(&pod.namespace, name));
+            let is_generated =
+                |stem: &Text| pod.label("pod-template-hash").is_some() || objects.deployments.contains_key(stem);
+            stem.filter(is_generated).map(|stem| ("Deployment", stem))
+        }
+    };
+    parent.or(Some((&owner.kind, key)))
+}
+
 /// Workloads that other objects already speak for: their own Pods or, for a ReplicaSet, its Deployment.
 fn represented(objects: &Objects) -> BTreeSet<(&str, Text)> {
     fn owner_of(metadata: &Metadata) -> Option<(&str, Text)> {

@@ -19,11 +19,12 @@ const LAYERS: &[(&str, &[&[&str]])] = &[
     ("render", &[MODEL]),
     ("explain", &[MODEL, &["formulate", "render"]]),
     ("plan", &[MODEL, &["problem", "solve", "formulate", "verify", "explain"]]),
-    ("compare", &[MODEL, &["render", "plan"]]),
+    ("answer", &[MODEL, &["render", "explain", "plan"]]),
+    ("compare", &[MODEL, &["render", "plan", "answer"]]),
     ("control", &[MODEL, &["render"]]),
     ("sim", &[MODEL, &["solve", "plan", "control"]]),
-    ("cluster", &[MODEL, &["render", "control"]]),
-    ("cli", &[MODEL, &["solve", "render", "explain", "plan", "compare", "control", "cluster"]]),
+    ("cluster", &[MODEL, &["render", "answer", "control"]]),
+    ("cli", &[MODEL, &["solve", "render", "explain", "plan", "answer", "compare", "control", "cluster"]]),
 ];
 
 /// Each file's path under `src/`, and its code without comments.

@@ -89,7 +89,9 @@ def test_commitments_writes_what_can_cover_this_regions_nodes_and_plan_reads_it(
     calls, world.aws.calls = world.aws.calls, []
 
     written = yaml.safe_load(run.stdout)
-    assert [(p["id"], p["type"], p.get("family"), p["hourlyCommitment"], p["rates"]) for p in written["savingsPlans"]] == [
+    assert [
+        (p["id"], p["type"], p.get("family"), p["hourlyCommitment"], p["rates"]) for p in written["savingsPlans"]
+    ] == [
         ("narrow", "EC2Instance", "m6i", 1.5, {"m6i.large": 0.06}),
         ("wide", "Compute", None, 1.5, {"m6a.large": 0.063, "m6i.large": 0.07}),
     ]
@@ -112,7 +114,9 @@ def test_a_file_that_turns_bad_leaves_the_last_good_one_in_force(world: World, m
     world.create(objects.node_class(), objects.node_pool(types=TYPES), objects.deployment("web", 1, "1500m", "1Gi"))
 
     def has_said_so() -> bool:
-        return any("last good" in run.stderr and "reservedInstances[0].count" in run.stderr for run in world.dovetail.runs)
+        return any(
+            "last good" in run.stderr and "reservedInstances[0].count" in run.stderr for run in world.dovetail.runs
+        )
 
     with world.drive(mode, "--commitments", str(path)) as driver:
         driver.until("the first pod runs", world.settled)

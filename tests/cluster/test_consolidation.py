@@ -20,7 +20,8 @@ def test_three_nodes_of_one_family_become_two_of_another_in_one_step(world: Worl
     serving = world.guard("db", 5)
     world.pass_minutes(16)
 
-    with world.drive("loop") as driver:
+    # By default a third node would keep half of the replicas from lying on one.
+    with world.drive("loop", "--resilience-premium", "0") as driver:
         driver.until("all three are going", lambda: len(world.leaving()) == 3)
         driver.until("they have gone", lambda: len(world.compute.running) == 2 and world.settled(), SLOW)
 

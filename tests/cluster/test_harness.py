@@ -162,7 +162,7 @@ def test_dead_and_untagged_instances_are_found_by_their_ids(world: World):
 def test_a_fleet_reports_each_refusal_inside_its_reply(world: World):
     world.kubelet.join_delay = None
     compute = world.compute
-    compute.throttled_fleets = 1
+    compute.throttled_fleets, compute.shuffles_spot = 1, False
     for _ in range(2):
         assert fleet_errors(world, FIRST, ClientToken="one") == ["RequestLimitExceeded"]
 

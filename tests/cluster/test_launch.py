@@ -189,7 +189,7 @@ def test_the_loop_serves_health_and_metrics(world: World):
         lines = fetch(driver.process, "--metrics-address", "/metrics").splitlines()
 
     metrics = {line.split()[2] for line in lines if line.startswith("# TYPE")}
-    assert all(name.startswith("dovetail_") for name in metrics)
+    assert all(name.startswith(("dovetail_", "karpenter_", "controller_runtime_")) for name in metrics)
     for topic in ("cost", "gap", "solve", "pending", "launch", "error"):
         assert any(topic in name for name in metrics), f"no metric for {topic} among {metrics}"
 

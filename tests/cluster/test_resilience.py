@@ -17,7 +17,9 @@ def status_of(world: World, name: str) -> tuple:
 
 
 def test_a_claim_takes_the_type_and_zone_that_ec2_chose(world: World):
-    pool = objects.node_pool(types=["c6a.large", "c6i.large", "m6a.large", "m6i.large", "r6a.large"], capacity_types=["spot"])
+    pool = objects.node_pool(
+        types=["c6a.large", "c6i.large", "m6a.large", "m6i.large", "r6a.large"], capacity_types=["spot"]
+    )
     apps = [objects.deployment(f"app{index}", 1, "1500m", "1Gi") for index in range(6)]
 
     world.provision(objects.node_class(), pool, *apps)
@@ -26,7 +28,9 @@ def test_a_claim_takes_the_type_and_zone_that_ec2_chose(world: World):
     offered = [[(c["Overrides.1.InstanceType"], c["Overrides.1.AvailabilityZone"]) for c in fleet] for fleet in fleets]
     assert all(len(set(pools)) >= 10 and len({name for name, _ in pools}) == 5 for pools in offered)
     launched = world.compute.launched
-    assert len(launched) == 6 and any(i.offering.zone != pools[0][1] for i, pools in zip(launched, offered, strict=True))
+    assert len(launched) == 6 and any(
+        i.offering.zone != pools[0][1] for i, pools in zip(launched, offered, strict=True)
+    )
     labels = {provider_id(claim): claim["metadata"]["labels"] for claim in world.kube.items("NodeClaim")}
     for instance in launched:
         own = labels[instance.provider_id]
@@ -36,7 +40,9 @@ def test_a_claim_takes_the_type_and_zone_that_ec2_chose(world: World):
 def test_a_buffer_keeps_room_that_pods_take_and_says_how_it_stands(world: World):
     web = objects.deployment("web", 1, "1500m", "1Gi")
     world.create(objects.node_class(), objects.node_pool(types=["m6a.large"], consolidate=True), web)
-    world.kube.create(buffer("spare", scalableRef={"apiGroup": "apps", "kind": "Deployment", "name": "web"}, replicas=1))
+    world.kube.create(
+        buffer("spare", scalableRef={"apiGroup": "apps", "kind": "Deployment", "name": "web"}, replicas=1)
+    )
     world.kube.create(buffer("lost", podTemplateRef={"name": "shape"}, replicas=1))
     fits = (1, {"ReadyForProvisioning": ("True", "Resolved"), "Provisioning": ("True", "FitsExistingCapacity")})
 

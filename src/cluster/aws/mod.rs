@@ -15,7 +15,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use aws_config::environment::EnvironmentVariableRegionProvider;
 use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::ProfileFileRegionProvider;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_ec2::error::{ProvideErrorMetadata, SdkError};
@@ -85,9 +87,18 @@ fn failed<E: ProvideErrorMetadata + std::error::Error + Send + Sync + 'static>(
                 if is_denial { "; cronjob/iam-policy.json has the permissions that dovetail needs" } else { "" }
             ),
             None if !code.is_empty() => code.clone(),
-            None => anyhow::Error::from(error).root_cause().to_string(),
+            None => in_plain_words(&anyhow::Error::from(error)),
         };
         AwsError { call, code, detail, is_final: is_refusal && !is_throttle && !is_expiry }
+    }
+}
+
+/// The SDK draws a tree of every place where it has looked for credentials.
+fn in_plain_words(error: &anyhow::Error) -> String {
+    if error.chain().any(|cause| cause.to_string().contains("credential")) {
+        "no AWS credentials were found; log in as for the AWS CLI, or give the pod an IAM role".into()
+    } else {
+        error.root_cause().to_string()
     }
 }
 
@@ -148,6 +159,11 @@ impl Aws {
             version: cluster.version,
         }))
     }
+}
+
+pub async fn configured_region() -> Option<String> {
+    let chain = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new());
+    Some(chain.or_else(ProfileFileRegionProvider::new()).region().await?.to_string())
 }
 
 /// The Pricing API is served in only a few regions, and credentials hold in only one partition.

@@ -29,6 +29,13 @@ pub struct Access {
 }
 
 impl Access {
+    pub fn context_name(&self) -> Option<String> {
+        let read = || {
+            self.kubeconfig.as_ref().map_or_else(kube::config::Kubeconfig::read, kube::config::Kubeconfig::read_from)
+        };
+        self.context.clone().or_else(|| read().ok()?.current_context)
+    }
+
     pub fn namespace(&self) -> String {
         self.namespace.clone().filter(|name| !name.is_empty()).unwrap_or_else(own_namespace)
     }

@@ -18,6 +18,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 pub use server::{Addresses, Listen};
 
+use crate::api::Text;
 use crate::catalog::CapacityType;
 use crate::control::{Action, EventReason, Mark, Outcome, Scope, State};
 use crate::format::Plan;
@@ -65,6 +66,7 @@ impl Health {
 pub struct Metrics {
     registry: Registry,
     scope: Scope,
+    cluster: Text,
     latest: Arc<Mutex<Latest>>,
     changes: Mutex<Changes>,
     cost: Gauge<f64, AtomicU64>,
@@ -84,7 +86,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(scope: Scope) -> Self {
+    pub fn new(scope: Scope, cluster: Text) -> Self {
         let (mut registry, latest) = (Registry::default(), Arc::<Mutex<Latest>>::default());
         registry.register_collector(Box::new(gauges::OfPools(latest.clone())));
         let changes = Changes::new(&mut registry, scope == Scope::Full).into();
@@ -139,6 +141,7 @@ impl Metrics {
             health: Health { came_round: Instant::now(), failing: None }.into(),
             registry,
             scope,
+            cluster,
             latest,
             changes,
         };
@@ -176,7 +179,7 @@ impl Metrics {
         }
     }
 
-    pub fn observe_breakers(&self, state: &State, now: jiff::Timestamp, tripped: &[(Circuit, crate::api::Text)]) {
+    pub fn observe_breakers(&self, state: &State, now: jiff::Timestamp, tripped: &[(Circuit, Text)]) {
         tripped.iter().for_each(|(circuit, pool)| _ = self.trips.get_or_create(&circuit_labels(circuit, pool)).inc());
         self.backing_off.clear();
         for pool in state.pools_backing_off(now) {

@@ -14,7 +14,10 @@ use tokio::net::TcpListener;
 use tokio::task::block_in_place;
 
 use super::{Metrics, lock};
+use crate::answer::cost_by;
+use crate::api::Objects;
 use crate::control::Scope;
+use crate::format::Plan;
 use crate::render;
 
 const DEFAULT_REPORT_ADDRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 8082);
@@ -80,5 +83,9 @@ async fn probe(State(metrics): State<Arc<Metrics>>) -> (StatusCode, String) {
 async fn report(State(metrics): State<Arc<Metrics>>) -> Result<Html<String>, (StatusCode, &'static str)> {
     let planned = lock(&metrics.latest).planned.clone();
     let (snapshot, plan) = planned.ok_or((StatusCode::SERVICE_UNAVAILABLE, "The first plan is not made yet.\n"))?;
-    Ok(Html(block_in_place(|| render::report(&snapshot, &plan))))
+    let cluster = metrics.cluster.non_empty().map_or("This cluster", |name| name);
+    Ok(Html(block_in_place(|| {
+        let cost_by = Some(cost_by(&Objects::default(), &snapshot, &plan, None));
+        render::report(&snapshot, &Plan { cost_by, ..Plan::clone(&plan) }, render::Context { cluster, advice: &[] })
+    })))
 }

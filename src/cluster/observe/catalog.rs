@@ -13,6 +13,7 @@ use crate::catalog::Catalog;
 use crate::cluster::aws::{Aws, Priced};
 use crate::cluster::kube::Store;
 use crate::control::Seen;
+use crate::snapshot::built_in_catalog;
 
 /// The Pricing API has many pages.
 const DEADLINE: Duration = Duration::from_mins(10);
@@ -25,7 +26,7 @@ pub async fn fetch_catalog(known: Option<Priced>) -> anyhow::Result<Priced> {
 }
 
 /// With its warnings, for commands that change nothing.
-pub async fn current_catalog(store: &Store) -> (Catalog, Vec<String>) {
+pub async fn current_catalog(store: &Store, built_in: impl FnOnce() -> Catalog) -> (Catalog, Vec<String>) {
     let cached = store.catalog().await;
     let fetched = match cached.clone() {
         Some(cached) if cached.is_fresh(Timestamp::now()) => Ok(cached),
@@ -34,7 +35,7 @@ pub async fn current_catalog(store: &Store) -> (Catalog, Vec<String>) {
     match fetched {
         Ok(priced) => (priced.catalog, priced.warnings.into_values().collect()),
         Err(error) => {
-            let catalog = cached.map_or_else(Catalog::built_in, |cached| cached.catalog);
+            let catalog = cached.map_or_else(built_in, |cached| cached.catalog);
             let (region, date) = (&catalog.region, &catalog.prices_as_of);
             let warning = format!("the last known prices are used, for {region} as of {date}: {error:#}");
             (catalog, vec![warning])
@@ -61,7 +62,7 @@ impl Poller {
                 }
                 None => {
                     tracing::warn!("no catalog could be had from AWS, so the built-in one and its prices are used");
-                    self.publish_catalog(Catalog::built_in().into());
+                    self.publish_catalog(self.cache.read(built_in_catalog).into());
                 }
             }
             sleep(INTERVAL).await;

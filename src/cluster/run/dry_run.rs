@@ -9,6 +9,7 @@ use super::Runner;
 use crate::cluster::kube::Fence;
 use crate::cluster::observe::{Cache, Observer, Services, current_catalog};
 use crate::control::{Chain, Controller, Outcome, Proposal, Report, Seen, Subject};
+use crate::snapshot::built_in_catalog;
 
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
@@ -19,7 +20,7 @@ pub async fn dry_run(runner: &Runner) -> anyhow::Result<Proposal> {
     let cache = Cache::list(&services.kube).await?;
     let mut warnings = Vec::new();
     if services.catalog.is_none() {
-        let (catalog, doubts) = current_catalog(&services.store).await;
+        let (catalog, doubts) = current_catalog(&services.store, || cache.read(built_in_catalog)).await;
         (services.catalog, warnings) = (Some(catalog.into()), doubts);
     }
     // A reader may well lack the right to see dovetail's own state.

@@ -78,7 +78,7 @@ impl Runner {
                 catalog,
                 commitments,
                 scope,
-                metrics: Metrics::new(scope).into(),
+                metrics: Metrics::new(scope, settings.cluster.name.clone()).into(),
             },
             settings,
             election,
