@@ -183,7 +183,8 @@ def test_karpenter_drifts_the_nodes_that_full_hands_back(world: World, karpenter
         driver.until("dovetail has added a node", lambda: len(world.compute.running) > 2 and world.settled())
     fleet = claims(world)
 
-    world.dovetail.run("release")
+    # As its user runs it: the controller's own account may not change a pool or a class.
+    world.dovetail.run("release", kubeconfig=world.admin_kubeconfig)
     karpenter.start()
     karpenter.come_to_rest()
 
