@@ -89,7 +89,7 @@ def main() -> None:
     for workload in args.inputs:
         with tempfile.NamedTemporaryFile("w", suffix=".json") as catalog:
             print(fair_catalog(args.catalog, workload), file=catalog, flush=True)
-            plan = (args.dovetail, "plan", "-f", workload, "--catalog", catalog.name, "-o", "json")
+            plan = (args.dovetail, "plan", "-f", workload, "--catalog", catalog.name, "--list-price", "-o", "json")
             theirs, greedy, ours = (
                 run(args.karpenter, catalog.name, workload),
                 run(*plan, "--strategy=greedy"),

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::api::{self, Container, Int, Metadata, Object, Objects, Pod, PodSpec, Text, Workload};
-use crate::snapshot::{SnapshotError, controller_of};
+use crate::api::{
+    self, Container, Int, Metadata, Object, Objects, Pod, PodSpec, PodTemplate, Text, Workload, WorkloadSpec, names,
+};
+use crate::snapshot::{SnapshotError, autoscaled_minimums, controller_of, running_now};
 
+const KINDS: [&str; 5] = ["Deployment", "StatefulSet", "ReplicaSet", "DaemonSet", "Job"];
 /// As many as a workload may stand for.
 const MOST_ADDED: usize = 1_000_000;
 
@@ -18,46 +21,74 @@ pub fn apply(cluster: &mut Objects, change: &Objects) -> Result<bool, SnapshotEr
     for pod in before.pods.values().filter(|pod| !pod.is_finished() && !pod.metadata.is_deleting()) {
         controller_of(&before, &pod.metadata).into_iter().for_each(|owner| running.entry(owner).or_default().push(pod));
     }
-    let kinds = [
-        ("Deployment", &change.deployments, &before.deployments),
-        ("StatefulSet", &change.stateful_sets, &before.stateful_sets),
-        ("ReplicaSet", &change.replica_sets, &before.replica_sets),
-        ("DaemonSet", &change.daemon_sets, &before.daemon_sets),
-    ];
+    let (old_minimums, new_minimums) = (autoscaled_minimums(&before), autoscaled_minimums(change));
     let mut has_removed = false;
-    for (kind, applied, known) in kinds {
-        for (key, new) in applied {
-            let Some(mut pods) = running.remove(&(kind, key.clone())) else { continue };
-            let is_same = match known.get(key).filter(|old| !old.spec.template.spec.containers.is_empty()) {
-                Some(old) => old.spec.template.spec == new.spec.template.spec,
-                None => pods.iter().all(|pod| is_made_from(&pod.spec.shared, &new.spec.template.spec)),
-            };
-            // Without `replicas`, an autoscaler's count stands.
-            let stated = new.spec.replicas.filter(|_| kind != "DaemonSet");
-            let wanted = stated.map_or(Ok(pods.len()), |count| usize::try_from(count.0));
-            let wanted = wanted.ok().filter(|count| *count <= MOST_ADDED).ok_or_else(|| {
-                SnapshotError::new(format!(
-                    "{}: spec.replicas: it must be from 0 to {MOST_ADDED}",
-                    cluster.cite(kind, key)
-                ))
-            })?;
-            pods.sort_by_key(|pod| (pod.spec.node_name.is_empty(), pod.metadata.name.len(), &pod.metadata.name));
-            let kept = if is_same { wanted.min(pods.len()) } else { 0 };
-            has_removed |= kept < pods.len();
-            pods[kept..].iter().for_each(|pod| cluster.remove(api::POD.kind, &pod.metadata.key()));
-            match kind {
-                // It is as little applied as one written afresh.
-                "DaemonSet" if !is_same => {
-                    edit(&mut cluster.daemon_sets, key, |set| set.metadata.uid = Text::default())
-                }
-                "DaemonSet" => {}
-                _ if kept == 0 => start_afresh(cluster, &before, (kind, key), wanted),
-                "StatefulSet" => add_with_new_volumes(cluster, new, wanted - kept),
-                _ => add_like(cluster, pods[0], wanted - kept),
+    for (owner, mut pods) in running {
+        let (Some(kind), key) = (KINDS.into_iter().find(|kind| *kind == owner.0), &owner.1) else { continue };
+        let [old, new] = [&before, change].map(|objects| workload(objects, kind, key));
+        let old = old.filter(|old| !old.spec.template.spec.containers.is_empty());
+        let count = pods.len() as i64;
+        let wanted = match (new, new_minimums.get(&owner)) {
+            (None, None) => continue,
+            (Some(job), _) if kind == api::JOB.kind => running_now(job),
+            (Some(Workload { spec: WorkloadSpec { replicas: Some(stated), .. }, .. }), minimum) => {
+                minimum.map_or(stated.0, |minimum| stated.0.max(*minimum))
             }
+            // An autoscaler that rests on its minimum follows it down.
+            (_, Some(minimum)) if old_minimums.get(&owner) == Some(&count) => *minimum,
+            (_, minimum) => minimum.map_or(count, |minimum| count.max(*minimum)),
+        };
+        let wanted = if kind == api::DAEMON_SET.kind { count } else { wanted };
+        let wanted = usize::try_from(wanted).ok().filter(|count| *count <= MOST_ADDED).ok_or_else(|| {
+            SnapshotError::new(format!("{}: spec.replicas: it must be from 0 to {MOST_ADDED}", cluster.cite(kind, key)))
+        })?;
+        let is_same = match (old, new) {
+            (_, None) => true,
+            (Some(old), Some(new)) => old.spec.template == new.spec.template,
+            (None, Some(new)) => pods.iter().all(|pod| is_made_from(pod, &new.spec.template)),
+        };
+        pods.sort_by_key(|pod| (pod.spec.node_name.is_empty(), pod.metadata.name.len(), &pod.metadata.name));
+        let kept = if is_same { wanted.min(pods.len()) } else { 0 };
+        has_removed |= kept < pods.len();
+        pods[kept..].iter().for_each(|pod| cluster.remove(api::POD.kind, &pod.metadata.key()));
+        match (kind, new.or(old)) {
+            // It is as little applied as one written afresh.
+            ("DaemonSet", _) if !is_same => {
+                edit(&mut cluster.daemon_sets, key, |set| set.metadata.uid = Text::default())
+            }
+            ("DaemonSet", _) => {}
+            (_, Some(known)) if kept == 0 => {
+                let injected = injected(&pods[0].spec.shared, &old.unwrap_or(known).spec.template.spec);
+                start_afresh(cluster, &before, (kind, key), wanted, injected);
+            }
+            ("StatefulSet", Some(known)) => add_with_new_volumes(cluster, known, wanted - kept),
+            _ => add_like(cluster, pods[0], wanted - kept),
         }
     }
     Ok(has_removed)
+}
+
+fn workload<'a>(objects: &'a Objects, kind: &str, key: &Text) -> Option<&'a Workload> {
+    let all = match kind {
+        "Deployment" => &objects.deployments,
+        "StatefulSet" => &objects.stateful_sets,
+        "ReplicaSet" => &objects.replica_sets,
+        "DaemonSet" => &objects.daemon_sets,
+        "Job" => &objects.jobs,
+        _ => return None,
+    };
+    all.get(key).map(AsRef::as_ref)
+}
+
+/// The containers and init containers that admission has added, as it will to the next pods.
+fn injected(pod: &PodSpec, template: &PodSpec) -> [Vec<Container>; 2] {
+    [(&pod.containers, &template.containers), (&pod.init_containers, &template.init_containers)].map(
+        |(made, stated)| {
+            let is_of_template = made.iter().any(|one| stated.iter().any(|other| other.name == one.name));
+            let added = made.iter().filter(|one| stated.iter().all(|other| other.name != one.name));
+            added.filter(|_| is_of_template || stated.is_empty()).cloned().collect()
+        },
+    )
 }
 
 fn edit<T: Clone>(all: &mut BTreeMap<Text, Arc<T>>, key: &Text, change: impl FnOnce(&mut T)) {
@@ -81,7 +112,11 @@ fn keep_what_the_server_keeps(cluster: &mut Objects, before: &Objects, change: &
 }
 
 /// As far as scheduling goes. Admission may have given the pod defaults, sidecars and tolerations.
-fn is_made_from(pod: &PodSpec, template: &PodSpec) -> bool {
+fn is_made_from(pod: &Pod, template: &PodTemplate) -> bool {
+    let is_marked_alike =
+        template.metadata.labels.iter().all(|(key, value)| pod.metadata.labels.get(key) == Some(value))
+            && pod.metadata.annotation(names::DO_NOT_DISRUPT) == template.metadata.annotation(names::DO_NOT_DISRUPT);
+    let (pod, template): (&PodSpec, _) = (&pod.spec.shared, &template.spec);
     let asks_the_same = |stated: &Container, made: &Container| {
         let (requests, limits) = (&stated.resources.requests, &stated.resources.limits);
         let implied = limits.iter().filter(|(name, _)| !requests.contains_key(*name));
@@ -108,7 +143,8 @@ fn is_made_from(pod: &PodSpec, template: &PodSpec) -> bool {
                 .collect::<Vec<_>>(),
         )
     };
-    has_all(&template.containers, &pod.containers)
+    is_marked_alike
+        && has_all(&template.containers, &pod.containers)
         && has_all(&template.init_containers, &pod.init_containers)
         && template.node_selector == pod.node_selector
         && template.affinity.node_affinity == pod.affinity.node_affinity
@@ -117,15 +153,29 @@ fn is_made_from(pod: &PodSpec, template: &PodSpec) -> bool {
 }
 
 /// A workload with no pod of its own stands for its replicas.
-fn start_afresh(cluster: &mut Objects, before: &Objects, (kind, key): (&str, &Text), replicas: usize) {
+fn start_afresh(
+    cluster: &mut Objects,
+    before: &Objects,
+    (kind, key): (&str, &Text),
+    replicas: usize,
+    injected: [Vec<Container>; 2],
+) {
     let owner = Some((kind, key.clone()));
     cluster.pods.retain(|_, pod| controller_of(before, &pod.metadata) != owner);
     let workloads = match kind {
         "Deployment" => &mut cluster.deployments,
         "StatefulSet" => &mut cluster.stateful_sets,
+        "Job" => &mut cluster.jobs,
         _ => &mut cluster.replica_sets,
     };
-    edit(workloads, key, |workload| workload.spec.replicas = Some(Int(replicas as i64)));
+    edit(workloads, key, |workload| {
+        workload.spec.replicas = Some(Int(replicas as i64));
+        let PodSpec { containers, init_containers, .. } = &mut workload.spec.template.spec;
+        for (stated, mut added) in [containers, init_containers].into_iter().zip(injected) {
+            added.retain(|one| stated.iter().all(|other| other.name != one.name));
+            stated.extend(added);
+        }
+    });
 }
 
 fn add_like(cluster: &mut Objects, model: &Pod, count: usize) {

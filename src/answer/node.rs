@@ -101,6 +101,9 @@ fn saving(study: &Study<'_>, objects: &Objects, node: &Node, is_unprotected: boo
             "dovetail removes only nodes of NodePools. `dovetail advise` prices moving a node group to one.".into()
         );
     }
+    if node.price.is_none() {
+        return Ok("What removing it would save is unknown, as its price is.".into());
+    }
     let (free, mut objects) = unprotected(study, objects);
     for other in objects.nodes.values_mut().filter(|other| other.metadata.name != node.name) {
         Arc::make_mut(other).metadata.annotations.insert(names::DO_NOT_DISRUPT.into(), "true".into());
@@ -117,7 +120,7 @@ fn saving(study: &Study<'_>, objects: &Objects, node: &Node, is_unprotected: boo
     let (going, staying) =
         (free.plan(&snapshot, &options)?, free.plan(&snapshot, &Options { consolidate: false, ..options })?);
     if going.removals.iter().all(|removal| removal.node != node.name) {
-        return Ok("Its going would save nothing by itself: no cheaper place was found for its pods while the other nodes stay.".into());
+        return Ok("Removing it would save nothing by itself: no cheaper place was found for its pods while the other nodes stay.".into());
     }
     let types: Vec<&str> =
         going.node_claims.iter().skip(staying.node_claims.len()).map(|launch| launch.instance_type.as_str()).collect();
@@ -127,5 +130,5 @@ fn saving(study: &Study<'_>, objects: &Objects, node: &Node, is_unprotected: boo
     } else {
         ""
     };
-    Ok(format!("Its going would save {}, with its pods {home}.{why_not}", per_hour(staying.total() - going.total())))
+    Ok(format!("Removing it would save {}, with its pods {home}.{why_not}", per_hour(staying.total() - going.total())))
 }

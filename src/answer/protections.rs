@@ -92,7 +92,7 @@ pub fn note_held_back(study: &Study<'_>, objects: &Objects, snapshot: &Snapshot,
     if !causes.is_empty() {
         plan.hourly_saving_held_back = Some(saving);
         plan.notes.push(format!(
-            "A further {} an hour ({} a month) is held back: {}. `dovetail advise` prices each protection.",
+            "A further {} an hour ({} a month) is held back: {}. The advise command prices each protection.",
             price(saving),
             money(saving * HOURS_A_MONTH, 2),
             causes.join("; ")

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::Study;
 use crate::api::{self, EphemeralVolume, Flag, Metadata, Object, Objects, OwnerReference, Pod, PodVolume, Workload};
 use crate::format::{AtRest, Options, dollars};
-use crate::plan::carry_out;
+use crate::plan::{carry_out, homeless_daemons};
+use crate::render::counted;
 use crate::snapshot::{Snapshot, unrepresented};
 
 /// The first plan does nearly all of it.
@@ -49,6 +50,12 @@ impl Study<'_> {
         let hourly_bill =
             dollars(if self.options.list_price { listed() } else { snapshot.bill(self.options.node_cost).total });
         let pods = snapshot.pods.iter().filter(|pod| pod.role == crate::snapshot::Role::Workload).count();
+        unschedulable += homeless_daemons(&snapshot);
+        let unpriced = snapshot.nodes.iter().filter(|node| node.price.is_none() && !node.is_virtual()).count();
+        warnings
+            .extend((unpriced > 0).then(|| {
+                format!("the catalog has no price for {}, which no figure counts", counted(unpriced, "node"))
+            }));
         let figures = AtRest { hourly_bill, nodes: snapshot.nodes.len(), pods, unschedulable };
         Ok(Rested { objects, snapshot, figures, warnings })
     }

@@ -85,6 +85,45 @@ fn a_running_workload_is_priced_by_its_new_template_and_its_new_count() {
     assert_eq!(priced(&cluster, &[deployment("web", 2, "30", "")]).after.unschedulable, 2);
 }
 
+/// Three replicas of 3 cpu, each on an xlarge.
+fn running(sizes: &str) -> Vec<String> {
+    let on = |index| [node(&format!("n{index}"), "default", 4, "a"), replica("web", index, &format!("n{index}"), "3")];
+    (0..3).flat_map(on).chain([pool("default", sizes, "", "")]).collect()
+}
+
+#[test]
+fn only_what_differs_is_priced() {
+    let cluster = [running("m6a.xlarge"), vec![deployment("web", 1, "3", "")]].concat();
+    assert_eq!(priced(&cluster, &[deployment("web", 1, "3", ""), deployment("tiny", 1, "10m", "")]).hourly_delta, 0.0);
+    assert_near(Some(priced(&cluster, &[deployment("web", 2, "3", "")]).hourly_delta), 0.1728 + DISK);
+}
+
+#[test]
+fn autoscalers_pools_and_daemon_sets_are_priced() {
+    let cluster = running("m6a.xlarge");
+    let scaler = "{kind: HorizontalPodAutoscaler, apiVersion: autoscaling/v2, metadata: {name: web}, \
+        spec: {scaleTargetRef: {kind: Deployment, name: web}, minReplicas: 5}}";
+    assert_near(Some(priced(&cluster, &[scaler.into()]).hourly_delta), 2.0 * (0.1728 + DISK));
+    assert_near(
+        Some(priced(&cluster, &[pool("default", "m6i.xlarge", "", "")]).after.hourly_bill),
+        3.0 * (0.192 + DISK),
+    );
+    assert_eq!(priced(&cluster, &[workload("DaemonSet", "agent", 0, "30", "")]).after.unschedulable, 3);
+}
+
+#[test]
+fn a_rollout_frees_no_node_that_its_new_pods_hold_again() {
+    assert_eq!(priced(&guarded(), &[deployment("web", 1, "1100m", "")]).hourly_delta, 0.0);
+}
+
+#[test]
+fn protections_that_hold_a_node_together_are_priced_together() {
+    let mut cluster = guarded();
+    cluster.extend([replica("api", 0, "big", "100m"), cluster[3].replace("web", "api").replace("strict", "other")]);
+    assert_eq!(advice_on(&cluster, "PodDisruptionBudget/default/strict", ""), None);
+    assert_near(advice_on(&cluster, "Node/big", "default/other"), 0.2592);
+}
+
 fn guarded() -> Vec<String> {
     let budget = "{kind: PodDisruptionBudget, metadata: {name: strict}, spec: {maxUnavailable: 0, selector: {matchLabels: {app: web}}}}";
     vec![

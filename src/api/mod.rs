@@ -4,6 +4,7 @@
 
 mod buffer;
 pub mod crd;
+mod devices;
 mod karpenter;
 mod legacy;
 mod meta;
@@ -17,6 +18,7 @@ mod resource;
 mod scalar;
 
 pub use buffer::*;
+pub use devices::*;
 pub use karpenter::*;
 use legacy::{NodeTemplate, Provisioner};
 pub use meta::*;

@@ -28,7 +28,16 @@ pub const NITRO_SANDBOX: &str = "karpenter.k8s.aws/nitro-sandbox";
 pub const NODE_NAME: &str = "metadata.name (field)";
 
 pub const EFA: &str = "vpc.amazonaws.com/efa";
+pub const POD_ENI: &str = "vpc.amazonaws.com/pod-eni";
+/// Each Windows pod is given a request for one.
+pub const WINDOWS_ADDRESS: &str = "vpc.amazonaws.com/PrivateIPv4Address";
+pub const WINDOWS_BUILD: &str = "node.kubernetes.io/windows-build";
+/// Not a resource of Kubernetes: the GPUs that pods claim by Dynamic Resource Allocation.
+pub const CLAIMED_GPUS: &str = "gpu.nvidia.com/devices";
 pub const NEURON: &str = "aws.amazon.com/neuron";
+
+/// A NodePool's `consolidationPolicy`.
+pub const WHEN_EMPTY: &str = "WhenEmpty";
 
 pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 pub const DO_NOT_EVICT: &str = "karpenter.sh/do-not-evict";
@@ -89,7 +98,7 @@ pub fn add_aliases(labels: &mut Labels) {
 
 /// Whether a NodePool is free to choose the label's value.
 pub fn is_custom(key: &str) -> bool {
-    let fixed = [ARCH, OS, INSTANCE_TYPE, REGION, ZONE, ZONE_ID, HOSTNAME, "node.kubernetes.io/windows-build"];
+    let fixed = [ARCH, OS, INSTANCE_TYPE, REGION, ZONE, ZONE_ID, HOSTNAME, WINDOWS_BUILD];
     let karpenters = key.starts_with("karpenter.k8s.aws/") || key.starts_with("karpenter.sh/");
     key == "karpenter.sh/provisioner-name" || !(karpenters || fixed.contains(&canonical(key)))
 }

@@ -46,6 +46,8 @@ section! {
         buffer_sources: BTreeMap<Text, BufferSource>,
         /// Karpenter provisions and replaces nodes, and dovetail only consolidates the pools that have opted in.
         beside_karpenter: Flag,
+        /// Its Services have IPv6 addresses.
+        ipv6: Flag,
     }
 
     pub struct BufferSource {
@@ -223,6 +225,17 @@ macro_rules! kinds {
                 changed
             }
 
+            /// Those of these kinds and keys.
+            pub fn among(&self, wanted: &[(&str, Text)]) -> Self {
+                let mut found = Self { sources: self.sources.clone(), ..Self::default() };
+                for (kind, key) in wanted {
+                    $(if *kind == $kind {
+                        found.$field.extend(self.$field.get(key).map(|object| (key.clone(), object.clone())));
+                    })+
+                }
+                found
+            }
+
             /// Takes in the others, which win where both have a key.
             pub fn extend(&mut self, others: &Self) {
                 $(self.$field.extend(others.$field.clone());)+
@@ -263,6 +276,8 @@ kinds! {
     KedaAutoscaler(Autoscaler) in scaled_objects: "keda.sh/v1alpha1" "ScaledObject" true,
     PodTemplate(NamedPodTemplate) in pod_templates: "v1" "PodTemplate" true,
     Buffer(CapacityBuffer) in buffers: "autoscaling.x-k8s.io/v1beta1" "CapacityBuffer" true,
+    DeviceClaimTemplate(ResourceClaimTemplate) in device_claim_templates: "resource.k8s.io/v1" "ResourceClaimTemplate" true,
+    ResourceSlice(ResourceSlice) in resource_slices: "resource.k8s.io/v1" "ResourceSlice" false,
     Pod(Pod) in pods: "v1" "Pod" true,
 }
 

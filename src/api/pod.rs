@@ -56,7 +56,7 @@ section! {
         host_network: Flag,
         volumes: Vec<PodVolume>,
         scheduling_gates: Vec<Named>,
-        resource_claims: Vec<Named>,
+        resource_claims: Vec<super::PodResourceClaim>,
         os: Named,
         termination_grace_period_seconds: Option<Int>,
     }

@@ -33,7 +33,7 @@ pub const BUFFER: Resource = resource("autoscaling.x-k8s.io/v1beta1", "CapacityB
 pub const BUFFER_SOURCES: [Resource; 4] = [POD_TEMPLATE, DEPLOYMENT, STATEFUL_SET, REPLICA_SET];
 
 /// All that a plan depends on. Pods come last, so that the node of any bound pod has been seen.
-pub const OBSERVED: [Resource; 18] = [
+pub const OBSERVED: [Resource; 20] = [
     NAMESPACE,
     NODE_POOL,
     NODE_CLASS,
@@ -48,6 +48,8 @@ pub const OBSERVED: [Resource; 18] = [
     resource("v1", "LimitRange", "limitranges"),
     resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses"),
     resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses"),
+    resource("resource.k8s.io/v1", "ResourceClaimTemplate", "resourceclaimtemplates"),
+    resource("resource.k8s.io/v1", "ResourceSlice", "resourceslices"),
     BUFFER,
     POD_BUDGET,
     DAEMON_SET,
@@ -69,6 +71,11 @@ impl Resource {
 
     pub fn is_custom(self) -> bool {
         self.group().starts_with("karpenter.") || self == BUFFER
+    }
+
+    /// A cluster may not serve it, and a role from an earlier release does not allow it.
+    pub fn is_optional(self) -> bool {
+        self == BUFFER || self.group() == "resource.k8s.io"
     }
 
     /// In all namespaces, if `namespace` is empty.

@@ -2,6 +2,7 @@
 
 mod charges;
 mod commitments;
+mod pod_eni;
 mod quota;
 mod regions;
 

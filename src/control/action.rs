@@ -216,6 +216,7 @@ pub enum EventReason {
     NodeKept,
     Nominated,
     ConsolidationRefused,
+    ReleaseNeeded,
     Unreadable,
     /// A plan's reason for leaving a pod out.
     LeftOut(Text),

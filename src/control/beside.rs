@@ -61,7 +61,7 @@ pub fn pinned_claim(cycle: &Cycle<'_>, pool: &Pool, launch: &Launch, circuit: Op
     for key in [names::POOL_HASH, names::POOL_HASH_VERSION] {
         annotations.extend(pool.object.metadata.annotation(key).map(|value| (key.into(), value.into())));
     }
-    if !annotations.contains_key(names::DO_NOT_DISRUPT) {
+    if annotations.get(names::DO_NOT_DISRUPT).is_none_or(|value| *value != "true") {
         let guard = [(names::DO_NOT_DISRUPT.into(), Some("true".into())), stored::GUARDED_SINCE.set(&cycle.now)];
         annotations.extend(guard.into_iter().filter_map(|(key, value)| Some((key, value?))));
     }
@@ -110,11 +110,9 @@ pub fn unguard(object: &Metadata) -> Vec<Change> {
 pub fn tidy(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
     let is_stepping = cycle.snapshot.nodes.iter().any(Node::is_in_step);
     for one in cycle.managed.iter().filter(|one| !one.is_terminating()) {
-        let Some(since) = one.node.holders().find_map(|object| stored::GUARDED_SINCE.or_long_ago(object)) else {
-            continue;
-        };
+        let since = one.node.holders().find_map(|object| stored::GUARDED_SINCE.or_long_ago(object));
         let is_awaited = one.node.booting || is_stepping || stored::NOMINATED_PODS.is_on(&one.claim.metadata);
-        let is_over = !is_awaited || draft.has_lasted(since, cycle.config.step_timeout());
+        let is_over = since.is_some_and(|since| !is_awaited || draft.has_lasted(since, cycle.config.step_timeout()));
         draft.act(Subject::Claim(one.uid()), tidying(one, is_over));
     }
 }
@@ -132,7 +130,15 @@ fn tidying(one: &Managed<'_>, lifts_guard: bool) -> Vec<Action> {
 }
 
 pub fn announce_refusals(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
+    let claims = cycle.managed.iter().map(|one| &one.claim.metadata);
+    let unhashed = claims.filter(|claim| stored::LAUNCH.is_on(claim) && claim.annotation(names::POOL_HASH).is_none());
+    let unhashed: BTreeSet<_> = unhashed.filter_map(|claim| claim.label(names::NODE_POOL)).collect();
     for pool in &cycle.snapshot.pools {
+        if unhashed.contains(pool.name.as_str()) {
+            let message = "Karpenter cannot see drift on the nodes that dovetail launched; run `dovetail release` once";
+            let object = Ref::new(api::NODE_POOL, &pool.object.metadata);
+            draft.say(EventReason::ReleaseNeeded.about(object, message), Event::REPEAT);
+        }
         if let Some(why) = pool.left_to_karpenter().filter(|why| why.is_refusal()) {
             let (object, message) =
                 (Ref::new(api::NODE_POOL, &pool.object.metadata), format!("dovetail does not consolidate it: {why}"));

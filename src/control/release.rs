@@ -67,7 +67,8 @@ pub fn ask_for_hashes(objects: &Objects) -> Vec<Chain> {
 }
 
 fn is_unhashed(claim: &Metadata, hash: &str) -> bool {
-    claim.annotation(hash).is_none_or(|hash| hash == DRIFTED_HASH)
+    claim.annotation(hash).is_none()
+        || (claim.annotation(hash) == Some(DRIFTED_HASH) && claim.annotation(names::POOL_HASH_VERSION).is_none())
 }
 
 /// An interruption's message has been consumed, so its mark is all that is left of it.
@@ -102,7 +103,11 @@ fn of_claim(objects: &Objects, claim: &NodeClaim, extent: Extent) -> Vec<Action>
         let class = objects.node_classes.get(&claim.spec.node_class_ref.name);
         let profile =
             class.and_then(|class| class.status.instance_profile.non_empty()).filter(|_| !claim.is("Drifted"));
+        let pool = metadata.label(names::NODE_POOL).and_then(|name| objects.node_pools.get(name));
+        // Without the version, Karpenter would clear the condition and then write its own hash over this one.
+        let version = pool.and_then(|pool| pool.metadata.annotation(names::POOL_HASH_VERSION));
         let wanted = [
+            (names::POOL_HASH_VERSION, version.filter(|_| claim.is("Drifted")).map(Text::from)),
             (names::PROFILE_NAME, profile.cloned()),
             (names::POOL_HASH, claim.is("Drifted").then(|| DRIFTED_HASH.into())),
         ];

@@ -211,13 +211,16 @@ fn lifecycle<'a>(
     } else if object.metadata.label(names::INITIALIZED).is_some() {
         Lifecycle::Initialized
     } else if node.is_degraded {
-        Lifecycle::Degraded { lacks: lacks(claim, object) }
+        Lifecycle::Degraded { lacks: lacks(claim, object, node.published_gpus) }
     } else {
-        Lifecycle::Registered { since: claim.since("Registered").unwrap_or(now), lacks: lacks(claim, object) }
+        Lifecycle::Registered {
+            since: claim.since("Registered").unwrap_or(now),
+            lacks: lacks(claim, object, node.published_gpus),
+        }
     }
 }
 
-fn lacks(claim: &NodeClaim, node: &api::Node) -> Vec<Lack> {
+fn lacks(claim: &NodeClaim, node: &api::Node, published_gpus: i64) -> Vec<Lack> {
     let is_startup = |taint: &Taint| {
         claim.spec.startup_taints.iter().any(|declared| declared.key == taint.key && declared.effect == taint.effect)
     };
@@ -225,8 +228,11 @@ fn lacks(claim: &NodeClaim, node: &api::Node) -> Vec<Lack> {
     let taints = node.spec.taints.iter().filter(|taint| is_startup(taint) || names::is_transient_taint(&taint.key));
     let extended =
         claim.spec.resources.requests.iter().filter(|(name, amount)| amount.units() > 0 && name.contains('/'));
-    let missing =
-        extended.filter(|(name, _)| node.status.allocatable.get(*name).is_none_or(|amount| amount.units() <= 0));
+    let offered = |name: &Text| match name.as_str() {
+        names::CLAIMED_GPUS => published_gpus,
+        _ => node.status.allocatable.get(name).map_or(0, |amount| amount.units()),
+    };
+    let missing = extended.filter(|(name, _)| offered(name) <= 0);
     let taints = taints.map(|taint| Lack::Taint(taint.key.clone()));
     readiness.into_iter().chain(taints).chain(missing.map(|(name, _)| Lack::Resource(name.clone()))).collect()
 }

@@ -50,7 +50,8 @@ impl NodeSetup<'_> {
             Family::Al2023 => multipart(self.own_parts(), part(NODE_CONFIG, &self.node_config()?)),
             Family::Al2 => multipart(self.own_parts(), part(SCRIPT, &self.bootstrap_script()?)),
             Family::Bottlerocket => self.settings()?,
-            Family::Custom | Family::Windows => self.own.into(),
+            Family::Windows => self.powershell()?,
+            Family::Custom => self.own.into(),
         };
         ensure!(
             rendered.len() <= MOST_BYTES,
@@ -106,7 +107,8 @@ impl NodeSetup<'_> {
         )?)
     }
 
-    fn bootstrap_script(&self) -> anyhow::Result<String> {
+    /// The kubelet's flags, and the address of the cluster's DNS.
+    fn kubelet_flags(&self) -> anyhow::Result<(String, Option<String>)> {
         let taints: Vec<String> =
             self.taints.iter().map(|taint| format!("{}={}:{}", taint.key, taint.value, taint.effect)).collect();
         let mut flags = vec![
@@ -128,7 +130,31 @@ impl NodeSetup<'_> {
             };
             flags.push(format!("--{}={value}", flag(&field)?));
         }
-        let Bootstrap { name, endpoint, certificate, service_cidr, .. } = self.cluster;
+        Ok((flags.join(" "), dns))
+    }
+
+    /// The class's own script comes first.
+    fn powershell(&self) -> anyhow::Result<String> {
+        const SCRIPT: &str = r#"& "$env:ProgramFiles\Amazon\EKS\Start-EKSBootstrap.ps1""#;
+        let (Bootstrap { name, endpoint, certificate, .. }, (flags, dns)) = (self.cluster, self.kubelet_flags()?);
+        let options = [
+            ("-EKSClusterName", Some(name)),
+            ("-APIServerEndpoint", Some(endpoint)),
+            ("-Base64ClusterCA", Some(certificate)),
+            ("-DNSClusterIP", dns.as_ref()),
+            ("-KubeletExtraArgs", Some(&flags)),
+        ];
+        let options =
+            options.into_iter().filter_map(|(option, value)| Some(format!(" {option} {}", powershell_quoted(value?))));
+        let own = self.own.trim().trim_start_matches("<powershell>").trim_end_matches("</powershell>").trim();
+        let script = format!("{own}\n{SCRIPT}{}", options.collect::<String>());
+        ensure!(!script.contains("</powershell>"), "its userData must be one PowerShell script, with no other block");
+        Ok(format!("<powershell>\n{}\n</powershell>\n", script.trim_start()))
+    }
+
+    fn bootstrap_script(&self) -> anyhow::Result<String> {
+        let (Bootstrap { name, endpoint, certificate, service_cidr, .. }, (flags, dns)) =
+            (self.cluster, self.kubelet_flags()?);
         let options = [
             ("--apiserver-endpoint", Some(endpoint.clone())),
             ("--b64-cluster-ca", Some(certificate.clone())),
@@ -136,7 +162,7 @@ impl NodeSetup<'_> {
             ("--use-max-pods", Some("false".into())),
             ("--ip-family", service_cidr.as_ref().filter(|cidr| cidr.contains(':')).map(|_| "ipv6".into())),
             ("--local-disks", self.raid0.then(|| "raid0".into())),
-            ("--kubelet-extra-args", Some(flags.join(" "))),
+            ("--kubelet-extra-args", Some(flags)),
         ];
         let options: String = options
             .into_iter()
@@ -199,6 +225,12 @@ fn plain(value: &Value) -> String {
 
 fn quoted(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// PowerShell takes typographic quotes for plain ones, and each is escaped by another like it.
+fn powershell_quoted(word: &str) -> String {
+    let escaped = word.chars().flat_map(|mark| std::iter::repeat_n(mark, 1 + usize::from("'‘’‚‛".contains(mark))));
+    format!("'{}'", escaped.collect::<String>())
 }
 
 fn part(content_type: &str, body: &str) -> String {
@@ -303,5 +335,33 @@ mod tests {
         assert_eq!(render(Family::Custom, "anything").unwrap(), "anything");
         assert!(render(Family::Bottlerocket, "#!/bin/sh\necho").is_err());
         assert!(render(Family::Al2023, &"x".repeat(MOST_BYTES)).is_err());
+    }
+
+    #[test]
+    fn windows_runs_the_classs_script_and_then_joins_with_every_value_as_text() {
+        let (cluster, kubelet) = (Bootstrap { name: "it's’; x".into(), ..Bootstrap::default() }, Kubelet::default());
+        let (labels, taints, own) =
+            ([("a".into(), "b".into())].into(), Vec::new(), "<powershell>\nWrite-Host hi\n</powershell>");
+        let setup = NodeSetup {
+            cluster: &cluster,
+            family: Family::Windows,
+            kubelet: &kubelet,
+            max_pods: 110,
+            labels,
+            taints,
+            raid0: false,
+            own,
+        };
+        let text = setup.render().unwrap();
+        assert!(
+            text.starts_with("<powershell>\nWrite-Host hi\n& ") && text.matches("</powershell>").count() == 1,
+            "{text}"
+        );
+        assert!(
+            ["-EKSClusterName 'it''s’’; x'", "--node-labels=a=b", "--max-pods=110"]
+                .iter()
+                .all(|part| text.contains(part)),
+            "{text}"
+        );
     }
 }

@@ -355,11 +355,7 @@ fn label_miss(pool: &str, is_assumed: bool, clause: &Clause, offerings: &[&Offer
     let unmet = clause.requirements().find(|rule| !offerings.iter().any(|offering| rule.holds(&offering.labels)));
     let detail = match unmet {
         Some(rule) if rule.key == names::OS && rule.values.iter().any(|os| *os == "windows") => {
-            return Miss::new(
-                Stage::Labels,
-                "Unsupported",
-                "it needs a Windows node, and dovetail does not model Windows".into(),
-            );
+            format!("NodePool {pool} launches Linux nodes; add one whose EC2NodeClass has the alias windows2022@latest")
         }
         Some(rule) if rule.key == names::NODE_NAME || rule.key == names::HOSTNAME => {
             "no new node can have that name".into()

@@ -56,7 +56,7 @@ impl<'a> Explainer<'a> {
     fn own_fault(&self, id: PodId) -> Option<Miss> {
         let (pod, template) = (&self.snapshot.pods[id], self.snapshot.template_of(id));
         let miss = |reason, message| Some(Miss::new(Stage::Unusable, reason, message));
-        if let Some(why) = template.unplaceable {
+        if let Some(why) = &template.unplaceable {
             return miss("Unsupported", why.to_string());
         }
         if let Some(annotation) = pod.protection.filter(|_| self.snapshot.outlasts_drain(pod)) {

@@ -67,7 +67,7 @@ impl<'a> Ties<'a> {
     fn tie(&self, home: NodeId, id: PodId) -> Option<String> {
         let snapshot = self.snapshot;
         let (pod, template) = (&snapshot.pods[id], snapshot.template_of(id));
-        if let Some(why) = template.unplaceable {
+        if let Some(why) = &template.unplaceable {
             return Some(format!("cannot be planned for: {why}"));
         }
         if let Some(term) = template.affinity.iter().find(|term| snapshot.templates.matching(&term.query).is_empty()) {

@@ -36,6 +36,8 @@ pub struct Advised {
     pub format_version: u32,
     /// At rest, which is what each saving is measured from.
     pub hourly_bill: f64,
+    pub region: Text,
+    pub prices_as_of: Text,
     pub advice: Vec<Advice>,
     pub warnings: Vec<String>,
 }

@@ -64,7 +64,7 @@ const MAKE_PODS: [&str; 55] = [
 ];
 
 /// These speak of pods, but make none.
-const SPEAK_OF_PODS: [&str; 13] = [
+const SPEAK_OF_PODS: [&str; 12] = [
     "ClusterIssuer",
     "ClusterPolicy",
     "ClusterWorkflowTemplate",
@@ -75,7 +75,6 @@ const SPEAK_OF_PODS: [&str; 13] = [
     "Kustomization",
     "Policy",
     "ResourceClaim",
-    "ResourceClaimTemplate",
     "ResourceFlavor",
     "WorkflowTemplate",
 ];

@@ -92,6 +92,16 @@ fn bill(snapshot: &Snapshot, options: &Options, outcome: &Outcome) -> Bill {
     }
 }
 
+/// How many pods that DaemonSets have yet to create would not fit on their nodes as these are.
+pub fn homeless_daemons(snapshot: &Snapshot) -> usize {
+    let on = |node: &crate::snapshot::Node| {
+        let mut seats = snapshot.seats(node, node.pods.iter().copied());
+        let uncreated = repair::absent(snapshot, node).into_iter().filter(|(daemon, _)| daemon.is_err());
+        uncreated.filter(|(_, pod)| pod.accepts(&node.labels, &node.taints) && !seats.try_seat(pod)).count()
+    };
+    snapshot.nodes.iter().filter(|node| !node.deleting).map(on).sum()
+}
+
 /// A pending DaemonSet pod stands under its node if it fits there once the evictions are done.
 fn seat_daemons(snapshot: &Snapshot, outcome: &Outcome, added: &mut BTreeMap<NodeId, Vec<PodId>>, plan: &mut Plan) {
     let mut homeless: BTreeMap<usize, Vec<&Text>> = BTreeMap::new();

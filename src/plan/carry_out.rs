@@ -5,26 +5,12 @@ use std::sync::Arc;
 
 use crate::api::{self, Metadata, Object, Objects, Text, names};
 use crate::format::Plan;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Node, Snapshot};
 
 /// Makes the objects what they would be once every pod has landed as planned.
 pub fn carry_out(cluster: &mut Objects, snapshot: &Snapshot, plan: &Plan) {
-    for node in plan.removals.iter().filter_map(|removal| snapshot.node_id(&removal.node)).map(|id| &snapshot.nodes[id])
-    {
-        cluster.remove(api::NODE.kind, &node.name);
-        cluster.remove(api::NODE_CLAIM.kind, node.claim_name());
-        for pod in node.pods.iter().chain(&node.pending_daemons).map(|pod| &snapshot.pods[*pod]) {
-            if pod.is_movable() {
-                cluster
-                    .pods
-                    .get_mut(&pod.key)
-                    .into_iter()
-                    .for_each(|pod| Arc::make_mut(pod).spec.node_name = Text::default());
-            } else {
-                cluster.remove(api::POD.kind, &pod.key);
-            }
-        }
-    }
+    let removed = plan.removals.iter().filter_map(|removal| snapshot.node_id(&removal.node));
+    removed.for_each(|id| remove_node(cluster, snapshot, &snapshot.nodes[id]));
     for launch in &plan.node_claims {
         let Some(offering) = snapshot.offering_of(launch) else { continue };
         let mut labels = BTreeMap::clone(&launch.labels);
@@ -40,5 +26,22 @@ pub fn carry_out(cluster: &mut Objects, snapshot: &Snapshot, plan: &Plan) {
     }
     for (pod, node) in plan.placements() {
         cluster.pods.get_mut(pod).into_iter().for_each(|pod| Arc::make_mut(pod).spec.node_name = Text::clone(node));
+    }
+}
+
+/// Its pods are pending again.
+pub fn remove_node(cluster: &mut Objects, snapshot: &Snapshot, node: &Node) {
+    cluster.remove(api::NODE.kind, &node.name);
+    cluster.remove(api::NODE_CLAIM.kind, node.claim_name());
+    for pod in node.pods.iter().chain(&node.pending_daemons).map(|pod| &snapshot.pods[*pod]) {
+        if pod.is_movable() {
+            cluster
+                .pods
+                .get_mut(&pod.key)
+                .into_iter()
+                .for_each(|pod| Arc::make_mut(pod).spec.node_name = Text::default());
+        } else {
+            cluster.remove(api::POD.kind, &pod.key);
+        }
     }
 }

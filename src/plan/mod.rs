@@ -36,7 +36,8 @@ use crate::formulate::SolveRequest;
 use crate::snapshot::{NodeId, PodId, Role, Snapshot};
 use crate::solve::{Clock, Earlier};
 use crate::verify::{self, Finding, Subject};
-pub use carry_out::carry_out;
+pub use assemble::homeless_daemons;
+pub use carry_out::{carry_out, remove_node};
 use disruption::Review;
 pub use karpenter::karpenter_step;
 use outcome::Outcome;
@@ -240,6 +241,8 @@ mod evidence_tests;
 mod fallback_tests;
 #[cfg(test)]
 mod harm_tests;
+#[cfg(test)]
+mod parity_tests;
 #[cfg(test)]
 mod properties;
 #[cfg(test)]

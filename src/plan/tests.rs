@@ -186,7 +186,7 @@ fn what_is_not_modelled_is_reported_and_blocks_no_other_pod() {
         [deployment("dra", 1, "1", "resourceClaims: [{name: gpu}]"), deployment("win", 1, "1", "os: {name: windows}")];
     let plan =
         plan_of(&[&unsupported[..], &[pool("default", M6A, "", ""), class, deployment("web", 1, "1", "")]].concat());
-    assert_eq!(left_out(&plan), [("default/dra-0", "Unsupported"), ("default/win-0", "Unsupported")]);
+    assert_eq!(left_out(&plan), [("default/dra-0", "Unsupported"), ("default/win-0", "NoMatchingLabels")]);
     assert_eq!(
         (types(&plan), &plan.warnings[..]),
         (vec!["m6a.large"], &["EC2NodeClass default: spec.placementGroupSelector is not honoured".to_owned()][..])

@@ -7,7 +7,9 @@ const MOST_OBJECTS_NAMED: usize = 20;
 
 fn headline(diff: &Diff) -> String {
     let amount = format!("{} a month ({} an hour)", money(diff.monthly_delta.abs(), 2), price(diff.hourly_delta.abs()));
+    let stranded = diff.after.unschedulable.saturating_sub(diff.before.unschedulable);
     match diff.hourly_delta {
+        _ if stranded > 0 => format!("This change leaves {} with no place.", counted(stranded, "more pod")),
         delta if delta > 0.0 => format!("This change costs {amount}."),
         delta if delta < 0.0 => format!("This change saves {amount}."),
         _ => "This change costs nothing.".into(),
@@ -67,16 +69,14 @@ pub fn diff_markdown(diff: &Diff) -> String {
 
 pub fn advice_table(advised: &Advised, terminal: Terminal) -> String {
     let bill = money(advised.hourly_bill * HOURS_A_MONTH, 2);
-    if advised.advice.is_empty() {
-        return terminal.wrap(
-            &format!("Once consolidated, the cluster costs {bill} a month. No change that was tried saves more."),
-            "",
-            "",
-        );
-    }
-    let opening = format!(
-        "Once consolidated, the cluster costs {bill} a month. Each saving is for that one change, so they do not add up."
+    let costs = format!(
+        "Once consolidated, the cluster costs {bill} a month, at prices for {} as of {}.",
+        advised.region, advised.prices_as_of
     );
+    if advised.advice.is_empty() {
+        return terminal.wrap(&format!("{costs} No change that was tried saves more."), "", "");
+    }
+    let opening = format!("{costs} Each saving is for that one change, so they do not add up.");
     let entries = advised.advice.iter().map(|one| {
         terminal.wrap(&format!("{} a month: {}", money(one.monthly_saving, 2), one.object), "", "  ")
             + &terminal.wrap(&one.message, "  ", "  ")

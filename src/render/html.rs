@@ -25,7 +25,7 @@ pub fn report(snapshot: &Snapshot, plan: &Plan, context: Context<'_>) -> String 
     let points: Vec<String> =
         plan.resilience.iter().flat_map(resilience).chain(plan.spare_room.iter().map(spare_room)).collect();
     let kept: Vec<String> = plan.kept.iter().map(|kept| format!("{} {}", kept.node, kept.message)).collect();
-    let apart = "Each saving is beyond this plan and for that one change, so they do not add up.";
+    let apart = "Each saving is for that one change to the fully consolidated cluster, so they do not add up.";
     let method = "Half of each node's list price is divided by cpu requests, and half by memory requests.";
     let (removed, left) = (plan.removals.len(), plan.unschedulable.len());
     let sections = [

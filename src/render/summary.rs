@@ -139,11 +139,11 @@ pub fn resilience(found: &Resilience) -> Vec<String> {
 fn loss(what: &str, Loss { name, pods, workloads_down, .. }: &Loss) -> String {
     let named: Vec<&str> = workloads_down.iter().take(MOST_NAMES).map(|key| key.as_str()).collect();
     let down = match workloads_down.len() - named.len() {
-        _ if named.is_empty() => "no workload whole".into(),
-        0 => format!("all of {}", named.join(", ")),
-        others => format!("all of {} and {}", named.join(", "), counted(others, "other workload")),
+        _ if named.is_empty() => "and no workload loses every replica".into(),
+        0 => format!("with every replica of {}", named.join(", ")),
+        others => format!("with every replica of {} and of {}", named.join(", "), counted(others, "other workload")),
     };
-    format!("The worst {what} to lose is {name}: {}, with {down}.", counted(*pods, "pod"))
+    format!("The worst {what} to lose is {name}: {}, {down}.", counted(*pods, "pod"))
 }
 
 pub fn spare_room(room: &SpareRoom) -> String {

@@ -75,7 +75,9 @@ impl Market {
         let price = self.catalog.instance_types[instance_type].on_demand.map_or(price, |listed| listed.min(price));
         let usage = UsageType { instance_type, zone: is_zonal.then(|| zone.clone()), price };
         let is_covered = self.commitments.iter().any(|commitment| commitment.rate(&usage).is_some());
-        (is_covered && node.capacity_type == CapacityType::OnDemand).then_some(usage)
+        // Commitments have other rates for Windows, which the file does not state.
+        let is_linux = node.pool.is_none_or(|pool| pool.sizer.family != super::Family::Windows);
+        (is_covered && is_linux && node.capacity_type == CapacityType::OnDemand).then_some(usage)
     }
 
     pub fn bill(&self, nodes: impl IntoIterator<Item = Charge>, node_cost: f64) -> Charges {

@@ -5,8 +5,6 @@ use std::sync::Arc;
 use super::disruption::Reason;
 use crate::api::{Budget, NodePool, Text, names};
 
-const WHEN_EMPTY: &str = "WhenEmpty";
-
 /// Why dovetail leaves a pool to Karpenter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LeftToKarpenter {
@@ -29,8 +27,9 @@ impl LeftToKarpenter {
     pub fn of(pool: &NodePool) -> Option<Self> {
         let policy = &pool.spec.disruption;
         let never = policy.consolidate_after.as_ref().is_some_and(|period| period.length().is_none());
-        let is_off =
-            never || policy.consolidation_policy == WHEN_EMPTY || policy.budgets.iter().flatten().any(is_switch);
+        let is_off = never
+            || policy.consolidation_policy == crate::api::names::WHEN_EMPTY
+            || policy.budgets.iter().flatten().any(is_switch);
         let is_frozen = policy.budgets.iter().flatten().any(|budget| budget.reasons.is_empty() && allows_none(budget));
         match pool.metadata.annotation(names::CONSOLIDATE) {
             None | Some("false") => Some(Self::NotOptedIn),
@@ -65,7 +64,7 @@ pub fn as_meant_for_dovetail(mut pool: Arc<NodePool>) -> Arc<NodePool> {
         return pool;
     }
     let policy = &mut Arc::make_mut(&mut pool).spec.disruption;
-    if policy.consolidation_policy == WHEN_EMPTY {
+    if policy.consolidation_policy == crate::api::names::WHEN_EMPTY {
         policy.consolidation_policy = Text::default();
     }
     if let Some(budgets) = policy.budgets.as_mut().filter(|budgets| budgets.iter().any(is_switch)) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::bill::Billed;
 use super::commitments::Commitment;
 use super::directory::Directory;
+use super::on_request::OnRequest;
 use super::open_labels::Wanted;
 use super::overlay::Overlays;
 use super::pods::{DaemonSet, Pod};
@@ -15,6 +16,7 @@ use super::precedent;
 use super::selector::{Labelled, admit, repelling};
 use super::sizing::{Family, NodeSize};
 use super::unavailable::Unavailable;
+use super::windows;
 use crate::api::{Labels, MEMORY, Objects, Precedent, Precedents, Resources, Text, names};
 use crate::catalog::{CapacityType, Catalog, InstanceType};
 
@@ -100,6 +102,8 @@ pub struct Market {
     /// By pool.
     pub precedents: BTreeMap<Text, Precedents>,
     overlays: Overlays,
+    on_request: OnRequest,
+    is_ipv6: bool,
     type_labels: Vec<Arc<Labels>>,
     learned_memory: BTreeMap<Text, i64>,
 }
@@ -127,7 +131,7 @@ impl Daemons<'_> {
 
 impl Market {
     /// With no offerings yet.
-    pub fn new(objects: &Objects, catalog: Arc<Catalog>, overlays: Overlays) -> Self {
+    pub fn new(objects: &Objects, catalog: Arc<Catalog>, overlays: Overlays, on_request: OnRequest) -> Self {
         let mut learned_memory: BTreeMap<Text, i64> = BTreeMap::new();
         for node in objects.nodes.values() {
             let memory = node.status.capacity.get(MEMORY).map(|memory| memory.units()).filter(|bytes| *bytes > 0);
@@ -146,6 +150,8 @@ impl Market {
             ),
             precedents: BTreeMap::new(),
             overlays,
+            on_request,
+            is_ipv6: header.is_some_and(|header| header.ipv6.0),
             catalog,
             learned_memory,
         }
@@ -183,7 +189,7 @@ impl Market {
         labels: &impl Labelled,
     ) -> Option<f64> {
         match kind.price(zone, capacity_type) {
-            Some(listed) => Some(self.overlays.price(labels, listed)),
+            Some(listed) => Some(self.overlays.price(labels, listed + windows::licence(kind, labels))),
             None if capacity_type != CapacityType::Reserved && kind.is_offered_in(zone) => {
                 self.overlays.stated_price(labels, capacity_type == CapacityType::Spot)
             }
@@ -246,7 +252,8 @@ impl Market {
         daemon_sets: Vec<usize>,
         daemons: Daemons<'_>,
     ) -> Fitting {
-        let size = pool.sizer.size(kind, self.learned_memory.get(&kind.name).copied(), added).lowered_to(precedent);
+        let added = self.on_request.of(pool, kind).overlaid(added);
+        let size = pool.sizer.size(kind, self.learned_memory.get(&kind.name).copied(), &added).lowered_to(precedent);
         let static_requests = Resources::from(&precedent.static_pods);
         let of_sets = daemon_sets.iter().map(|set| &daemons.templates[daemons.sets[*set].template].requests);
         let daemon_requests: Resources = of_sets.chain([&static_requests]).sum();
@@ -257,8 +264,15 @@ impl Market {
 
     fn place(&self, pool: &Pool, zone: &Text, capacity_type: CapacityType, custom: &Labels) -> Labels {
         let mut labels = custom.clone();
+        let is_windows = pool.sizer.family == Family::Windows;
+        labels.extend(
+            is_windows
+                .then(|| windows::build(&pool.class.spec))
+                .flatten()
+                .map(|build| (names::WINDOWS_BUILD.into(), build.into())),
+        );
         let fixed = [
-            (names::OS, "linux"),
+            (names::OS, if is_windows { windows::WINDOWS } else { "linux" }),
             (names::NODE_CLASS, &pool.class.metadata.name),
             (names::NODE_POOL, &pool.name),
             (names::REGION, &self.catalog.region),
@@ -289,8 +303,7 @@ impl Market {
             let of_type = &self.type_labels[index];
             let (by_type, by_place): (Vec<_>, Vec<_>) =
                 pool.requirements.0.iter().partition(|rule| of_type.contains_key(&rule.key));
-            let boots = pool.sizer.family != Family::Al2023 || kind.family() != "a1";
-            if !boots || !by_type.iter().all(|rule| rule.holds(&**of_type)) {
+            if !self.boots(pool, kind) || !by_type.iter().all(|rule| rule.holds(&**of_type)) {
                 continue;
             }
             let precedent = self.precedent(pool, kind);
@@ -328,6 +341,17 @@ impl Market {
             }
         }
         offerings
+    }
+
+    /// Only Nitro types take the address prefixes that IPv6 and prefix delegation give to pods.
+    fn boots(&self, pool: &Pool, kind: &InstanceType) -> bool {
+        let needs_prefixes = self.is_ipv6 || pool.class.spec.ip_prefix_count.is_some_and(|count| count.0 > 0);
+        let has_image = match pool.sizer.family {
+            Family::Al2023 => kind.family() != "a1",
+            Family::Windows => kind.arch == "amd64" && !self.is_ipv6,
+            _ => true,
+        };
+        has_image && (kind.is_nitro() || !needs_prefixes)
     }
 
     /// Each zone and capacity type in which the type can be had, with its reservation.

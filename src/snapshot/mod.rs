@@ -5,6 +5,7 @@ mod budgets;
 mod buffers;
 mod circuit;
 mod commitments;
+mod devices;
 mod directory;
 mod disruption;
 mod drift;
@@ -14,6 +15,7 @@ mod local_volumes;
 mod market;
 mod nodes;
 mod objections;
+mod on_request;
 mod open_labels;
 mod overlay;
 mod pods;
@@ -32,6 +34,7 @@ mod template;
 mod unavailable;
 mod vanishing;
 mod volumes;
+mod windows;
 mod workloads;
 
 use std::collections::BTreeSet;
@@ -64,7 +67,7 @@ pub use template::*;
 pub use unavailable::*;
 pub use vanishing::*;
 pub use volumes::*;
-pub use workloads::{controller_of, unrepresented};
+pub use workloads::{autoscaled_minimums, controller_of, running_now, unrepresented};
 
 /// An object that cannot be used, by name and field.
 #[derive(Debug, thiserror::Error)]
@@ -150,7 +153,7 @@ impl Snapshot {
         let mut set_aside = header.unreadable;
         let overlays = overlay::Overlays::read(objects, &mut set_aside)?;
         warnings.extend(set_aside.iter().map(|hidden| format!("{hidden} is skipped: {}", hidden.problem)));
-        let mut market = Market::new(objects, catalog, overlays);
+        let mut market = Market::new(objects, catalog, overlays, on_request::OnRequest::new(objects, &templates));
         market.precedents = precedent::gather(objects, &pools, &pods, &market, daemons, now);
         market.stock(&pools, &pods, daemons, &mut warnings);
         let assumptions = Assumptions { now, ..*assumptions };

@@ -38,6 +38,8 @@ pub struct Node {
     pub price: Option<f64>,
     pub billed_as: CapacityType,
     pub ebs_slots: Option<i64>,
+    /// Those that its ResourceSlices offer.
+    pub published_gpus: i64,
     pub local_bytes: i64,
     /// By StorageClass: its free bytes, from CSIStorageCapacity, or the number of its free static volumes.
     pub reported_storage: BTreeMap<Text, i64>,
@@ -180,6 +182,12 @@ impl NodeReader<'_> {
         nodes.extend(alone.map(|claim| self.node(&claim.metadata.name, None, Some(claim))));
         nodes.sort_by(|a, b| a.name.cmp(&b.name));
         self.report_storage(&mut nodes);
+        for (name, count) in super::devices::published_gpus(self.objects) {
+            if let Ok(at) = nodes.binary_search_by(|node| node.name.cmp(name)) {
+                nodes[at].published_gpus = count;
+                nodes[at].allocatable.set(names::CLAIMED_GPUS, count);
+            }
+        }
         nodes
     }
 
@@ -280,6 +288,7 @@ impl NodeReader<'_> {
             booting,
             is_degraded,
             ready,
+            published_gpus: 0,
             reported_storage: BTreeMap::new(),
             waiting_claim: None,
             disruption_reason: None,

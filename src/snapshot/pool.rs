@@ -51,7 +51,7 @@ pub enum Unusable {
     Deleted,
     #[error("its EC2NodeClass {name} {problem}")]
     Class { name: Text, problem: Text },
-    #[error("dovetail does not model Windows nodes")]
+    #[error("Windows nodes cannot join an IPv6 cluster")]
     Windows,
     #[error("spec.replicas: {0} takes the static pools past {MOST_STATIC_NODES} nodes, the limit")]
     TooLarge(usize),
@@ -260,7 +260,7 @@ fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> 
         of_class("does not exist")
     } else if class.metadata.is_deleting() {
         of_class("is being deleted")
-    } else if sizer.family == Family::Windows {
+    } else if sizer.family == Family::Windows && header.is_some_and(|header| header.ipv6.0) {
         Some(Unusable::Windows)
     } else if let Some(problem) = header.and_then(|header| header.unready_classes.get(&reference.name)) {
         of_class(problem)

@@ -140,7 +140,8 @@ impl Sizer {
         let own = [(CPU, i64::from(kind.vcpus) * 1000), (MEMORY, memory), (DISK, disk), (PODS, pods)];
         let capacity = kind.extended_resources().overlaid(added).overlaid(&own.into_iter().collect());
 
-        let reserving_pods = if self.family == Family::Bottlerocket { pods } else { eni_pods(kind, 0) };
+        let reserving_pods =
+            if matches!(self.family, Family::Bottlerocket | Family::Windows) { pods } else { eni_pods(kind, 0) };
         let defaults = [(CPU, reserved_millicores(kind.vcpus)), (MEMORY, (255 + 11 * reserving_pods) * MI), (DISK, GI)];
         let mut reserved = Resources::from_iter(defaults).overlaid(&stated(&self.kubelet.kube_reserved));
         reserved.add(&stated(&self.kubelet.system_reserved));
@@ -176,7 +177,9 @@ impl Sizer {
 
     fn max_pods(&self, kind: &InstanceType) -> i64 {
         let stated = |value: Option<Int>| value.map(|value| value.0.clamp(0, i64::from(i32::MAX)));
-        let pods = stated(self.kubelet.max_pods).unwrap_or_else(|| eni_pods(kind, self.reserved_enis));
+        let pods = stated(self.kubelet.max_pods).unwrap_or_else(|| {
+            if self.family == Family::Windows { super::windows::MOST_PODS } else { eni_pods(kind, self.reserved_enis) }
+        });
         match stated(self.kubelet.pods_per_core) {
             Some(per_core @ 1..) if self.family != Family::Bottlerocket => pods.min(per_core * i64::from(kind.vcpus)),
             _ => pods,

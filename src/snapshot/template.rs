@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::requests;
 use super::selector::{Clause, Labelled, Requirement, Selector, admit, repelling};
+use super::{devices, requests, windows};
 use crate::api::{
     LabelSelector, Labels, Objects, Operator, PodAffinityTerm, PodSpec, PreferredPodTerm, Resources, SpreadConstraint,
     Taint, Text, Toleration, names,
@@ -34,10 +34,10 @@ pub struct Template {
 }
 
 /// Why no node that dovetail knows of will do for a pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Unplaceable {
-    #[error("it has resourceClaims, and dovetail does not model Dynamic Resource Allocation")]
-    Devices,
+    #[error("{0}")]
+    Devices(Text),
     #[error("it is for Fargate, which gives it a node of its own")]
     Fargate,
 }
@@ -135,6 +135,7 @@ pub struct TemplateMaker<'a> {
     defaults: BTreeMap<&'a Text, Resources>,
     default_priority: i64,
     has_soft_taints: bool,
+    has_windows: bool,
     ids: FxHashMap<Arc<Template>, TemplateId>,
     pub made: Vec<Arc<Template>>,
 }
@@ -158,6 +159,7 @@ impl<'a> TemplateMaker<'a> {
                 .flat_map(|node| &node.spec.taints)
                 .chain(pool_taints)
                 .any(Taint::is_soft),
+            has_windows: windows::has_class(objects),
             ids: FxHashMap::default(),
             made: Vec::new(),
         }
@@ -190,6 +192,14 @@ impl<'a> TemplateMaker<'a> {
         }
         let mut clauses: Vec<Clause> = Selector::of_labels(&node_selector).0.into_iter().map(Clause::from).collect();
         clauses.extend(spec.affinity.node_affinity.required.iter().map(Clause::of));
+        clauses.extend((self.has_windows && !origin.daemon).then(|| windows::keeping_off(spec)).flatten());
+
+        let mut requests = requests::effective(spec, &defaults, &overhead.into());
+        if !origin.admitted && !spec.host_network.0 && windows::is_for_windows(spec) {
+            requests.set(names::WINDOWS_ADDRESS, 1);
+        }
+        let gpus = devices::claimed_gpus(self.objects, namespace, spec);
+        gpus.iter().filter(|count| **count > 0).for_each(|count| requests.set(names::CLAIMED_GPUS, *count));
 
         // A toleration of a hold is this planner's own doing, and would only tell equal pods apart.
         let own = spec.tolerations.iter().filter(|toleration| toleration.key != names::HOLD_TAINT).cloned();
@@ -205,7 +215,7 @@ impl<'a> TemplateMaker<'a> {
         let hard_spread = spec.topology_spread_constraints.iter().filter(|rule| !is_soft(rule));
         Template {
             namespace: namespace.clone(),
-            requests: requests::effective(spec, &defaults, &overhead.into()),
+            requests,
             priority: self.priority(spec),
             clauses,
             tolerations,
@@ -216,7 +226,7 @@ impl<'a> TemplateMaker<'a> {
             preferences: peers.preferences(spec).chain(self.has_soft_taints.then_some(Preference::Untainted)).collect(),
             unplaceable: (spec.scheduler_name == "fargate-scheduler")
                 .then_some(Unplaceable::Fargate)
-                .or((!spec.resource_claims.is_empty()).then_some(Unplaceable::Devices)),
+                .or(gpus.err().map(|why| Unplaceable::Devices(why.into()))),
             labels,
         }
     }

@@ -62,7 +62,7 @@ fn claim_names(workload: &Workload) -> impl Iterator<Item = &Text> {
 }
 
 /// A workload without `replicas` starts with one pod, even if its autoscaler may take that away.
-fn autoscaled_minimums(objects: &Objects) -> BTreeMap<(&str, Text), i64> {
+pub fn autoscaled_minimums(objects: &Objects) -> BTreeMap<(&str, Text), i64> {
     let autoscalers = objects.autoscalers.values().chain(objects.scaled_objects.values());
     autoscalers.filter_map(|one| Some((one.target(), one.spec.min_replicas?.0.max(1)))).collect()
 }
@@ -102,7 +102,8 @@ fn count_indexes(list: &str) -> i64 {
     list.split(',').filter_map(size).sum()
 }
 
-fn running_now(Workload { metadata, spec, status }: &Workload) -> i64 {
+/// How many pods a Job has at once.
+pub fn running_now(Workload { metadata, spec, status }: &Workload) -> i64 {
     let endings = ["Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"];
     let has_ended = metadata.is_deleting()
         || status.completion_time.is_some()

@@ -100,7 +100,8 @@ def test_commitments_writes_what_can_cover_this_regions_nodes_and_plan_reads_it(
         ("zonal", 3, pytest.approx(0.04), "us-east-1b"),
     ]
     assert all(name in run.stderr for name in ("models", "abroad", "windows"))
-    assert calls[0].params["states"] == ["active"] and not any(call.is_write for call in calls)
+    assert calls[0].params["states"] == ["active"]
+    assert not any(call.is_write for call in calls)
 
     path = world.folder / "commitments.yaml"
     path.write_text(run.stdout)

@@ -28,9 +28,8 @@ def test_a_claim_takes_the_type_and_zone_that_ec2_chose(world: World):
     offered = [[(c["Overrides.1.InstanceType"], c["Overrides.1.AvailabilityZone"]) for c in fleet] for fleet in fleets]
     assert all(len(set(pools)) >= 10 and len({name for name, _ in pools}) == 5 for pools in offered)
     launched = world.compute.launched
-    assert len(launched) == 6 and any(
-        i.offering.zone != pools[0][1] for i, pools in zip(launched, offered, strict=True)
-    )
+    assert len(launched) == 6
+    assert any(i.offering.zone != pools[0][1] for i, pools in zip(launched, offered, strict=True))
     labels = {provider_id(claim): claim["metadata"]["labels"] for claim in world.kube.items("NodeClaim")}
     for instance in launched:
         own = labels[instance.provider_id]

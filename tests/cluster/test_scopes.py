@@ -39,7 +39,7 @@ def karpenters_fleet(world: World, budgets: list, types: tuple = (karpenter.TYPE
         world.kube.create(objects.deployment(app, 1, "1500m", "1Gi"))
         wait_until(
             "Karpenter's fleet is running",
-            lambda: len(world.kube.items("Pod", APPS)) > (app == "api") and world.settled(),
+            lambda app=app: len(world.kube.items("Pod", APPS)) > (app == "api") and world.settled(),
         )
     assert len({node_of(pod) for pod in world.kube.items("Pod", APPS)}) == 2
     world.kube.create(objects.lease("karpenter-leader-election", OTHER_NAMESPACE, "karpenter-0", 600))
@@ -87,10 +87,12 @@ def test_an_observer_writes_nothing_and_reports_the_saving(world: World):
             [8],
             [40],
         ]
-        assert set(metric(loop, "dovetail_errors_total")) == {0} and metric(loop, "karpenter_pods_state") == []
+        assert set(metric(loop, "dovetail_errors_total")) == {0}
+        assert metric(loop, "karpenter_pods_state") == []
         assert "$127.74" in fetch(loop, "--metrics-address", "/")
 
-    assert world.api.writes() == [] and world.aws.calls == []
+    assert world.api.writes() == []
+    assert world.aws.calls == []
 
 
 @pytest.mark.parametrize("mode", ["cronjob", "loop"])
@@ -111,8 +113,10 @@ def test_consolidation_goes_through_karpenter_and_leaves_nothing_behind(world: W
 
     [claim], [node] = world.kube.items("NodeClaim"), world.kube.items("Node")
     assert [instance.offering.instance_type for instance in world.compute.running] == ["c6a.xlarge"]
-    assert POOL_HASHES.items() <= annotations(claim).items() and not taint_keys(node)
-    assert len(world.evictions()) == 2 and world.aws.calls == []
+    assert POOL_HASHES.items() <= annotations(claim).items()
+    assert not taint_keys(node)
+    assert len(world.evictions()) == 2
+    assert world.aws.calls == []
 
     world.dovetail.run("release", "--purge", kubeconfig=world.admin_kubeconfig)
     left = [key for item in world.kube.items("Node") + world.kube.items("NodeClaim") for key in annotations(item)]
@@ -128,10 +132,11 @@ def test_a_pool_that_karpenter_still_consolidates_is_refused(world: World):
         driver.carry_on()
         assert metric(driver.process, "dovetail_node_pool_refused", node_pool="default") == [1]
 
-    assert "reasons: [Underutilized]" in message and world.evictions() == []
+    assert "reasons: [Underutilized]" in message
+    assert world.evictions() == []
 
 
-@pytest.mark.parametrize("lease, holder", [("blue-karpenter-leader", "x"), ("nodes", "karpenter-5d8f7-x2x9k_0a1b")])
+@pytest.mark.parametrize(("lease", "holder"), [("blue-karpenter-leader", "x"), ("nodes", "karpenter-5d8f7-x2x9k_0a1b")])
 def test_a_karpenter_with_a_renamed_lease_is_noticed(world: World, lease: str, holder: str):
     world.kube.create(objects.lease(lease, OTHER_NAMESPACE, holder, 600))
     try:

@@ -30,6 +30,7 @@ pub fn candidates<'a>(study: &Study<'_>, rested: &'a Rested) -> Vec<Candidate<'a
         .filter(|(pool, cost)| *cost > 0.0 && pool.replicas().is_none())
         .collect();
     let mut found: Vec<_> = in_use.iter().flat_map(|(pool, cost)| wider(pool, *cost)).collect();
+    found.extend(in_use.iter().filter_map(|(pool, cost)| consolidated(pool, *cost)));
     found.extend(merged(&in_use));
     found.extend(snapshot.nodes.iter().filter_map(protected_node));
     found.extend(node_groups(snapshot));
@@ -85,6 +86,23 @@ fn wider(pool: &Pool, cost: f64) -> Vec<Candidate<'_>> {
     .into_iter()
     .flatten()
     .collect()
+}
+
+fn consolidated(pool: &Pool, cost: f64) -> Option<Candidate<'_>> {
+    let policy = &pool.object.spec.disruption;
+    let never = policy.consolidate_after.as_ref().is_some_and(|wait| wait.length().is_none());
+    (never || policy.consolidation_policy == names::WHEN_EMPTY).then(|| {
+        Candidate::new(
+            format!("{}/{}", api::NODE_POOL.kind, pool.name),
+            "Let its nodes be consolidated: set consolidationPolicy to WhenEmptyOrUnderutilized, and consolidateAfter to a duration.".into(),
+            "Its pods will be restarted on other nodes now and then.",
+            OF_SPOT * cost,
+            |scenario| {
+                let edited = scenario.objects.node_pools.get_mut(&pool.name).map(Arc::make_mut);
+                edited.into_iter().for_each(|pool| pool.spec.disruption = Default::default());
+            },
+        )
+    })
 }
 
 /// As if any pod could run in any pool. Accelerators' taints stay.

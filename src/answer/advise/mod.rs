@@ -88,7 +88,15 @@ pub fn advise(study: &Study<'_>, cluster: &Objects, trying: impl Fn(usize, usize
     advice.sort_by(|a, b| b.hourly_saving.total_cmp(&a.hourly_saving));
     warnings.sort();
     warnings.dedup();
-    Ok(Advised { format_version: FORMAT_VERSION, hourly_bill: rested.figures.hourly_bill, advice, warnings })
+    let (region, prices_as_of) = (study.catalog.region.clone(), study.catalog.prices_as_of.clone());
+    Ok(Advised {
+        format_version: FORMAT_VERSION,
+        hourly_bill: rested.figures.hourly_bill,
+        region,
+        prices_as_of,
+        advice,
+        warnings,
+    })
 }
 
 /// Returns the saving, and how long the plan took. A change that strands a pod saves nothing.

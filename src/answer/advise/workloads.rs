@@ -7,7 +7,7 @@ use super::{Candidate, Scenario};
 use crate::answer::protections::unprotect;
 use crate::answer::rest::Rested;
 use crate::api::{self, CPU, MEMORY, PodSpec, Quantity, Text, show};
-use crate::snapshot::{NodeId, PodId, Role, Snapshot, controller_of};
+use crate::snapshot::{Node, NodeId, PodId, Role, Snapshot, controller_of};
 
 /// A request crosses a size step narrowly if this much less would stay below it.
 const TRIM: f64 = 0.1;
@@ -18,6 +18,7 @@ const OUT_OF_PROPORTION: f64 = 1.5;
 /// Guesses at the share of their nodes' price that a protection, and a rule of placement, keeps from being saved.
 const OF_PROTECTION: f64 = 0.4;
 const OF_RULE: f64 = 0.05;
+const MOST_NAMED: usize = 3;
 
 pub fn candidates(rested: &Rested) -> Vec<Candidate<'_>> {
     let (objects, snapshot) = (&rested.objects, &rested.snapshot);
@@ -38,6 +39,7 @@ pub fn candidates(rested: &Rested) -> Vec<Candidate<'_>> {
         found.extend(placement_rules(snapshot, name, pods));
         found.extend(large_request(snapshot, name, pods));
     }
+    found.extend(snapshot.nodes.iter().filter_map(|node| protections_together(snapshot, node)));
     found.extend(snapshot.daemon_sets.iter().map(|set| daemon_set(snapshot, &set.key, set.template)));
     found
 }
@@ -85,6 +87,34 @@ fn protection<'a>(snapshot: &'a Snapshot, name: &str, pods: &[PodId]) -> Option<
         "Its pods may be restarted on other nodes, and lose work that they have not saved.",
         OF_PROTECTION * price_of_nodes(snapshot, pods),
         editing(snapshot, pods, |pod| unprotect(pod, |pod| &pod.metadata, |pod| &mut pod.metadata)),
+    ))
+}
+
+/// Where several hold one node, none saves anything by itself.
+fn protections_together<'a>(snapshot: &'a Snapshot, node: &Node) -> Option<Candidate<'a>> {
+    let pods = || node.pods.iter().map(|id| (*id, &snapshot.pods[*id]));
+    let budgets: BTreeSet<Text> = pods()
+        .filter_map(|(_, pod)| Some((&pod.object.as_ref()?.metadata.namespace, snapshot.pod_budgets.blocking(pod))))
+        .flat_map(|(namespace, names)| names.into_iter().map(|name| api::key(namespace, name)))
+        .collect();
+    let annotated: Vec<PodId> = pods().filter(|(_, pod)| pod.protection.is_some()).map(|(id, _)| id).collect();
+    let templates: BTreeSet<usize> = annotated.iter().map(|pod| snapshot.pods[*pod].template).collect();
+    if budgets.len() + templates.len() < 2 {
+        return None;
+    }
+    let of_budgets = budgets.iter().map(|key| format!("{} {key}", api::POD_BUDGET.kind));
+    let of_pods = annotated.iter().map(|pod| format!("the annotation on pod {}", snapshot.pods[*pod].key));
+    let named: Vec<String> = of_budgets.chain(of_pods).take(MOST_NAMED).collect();
+    let lift = editing(snapshot, &annotated, |pod| unprotect(pod, |pod| &pod.metadata, |pod| &mut pod.metadata));
+    Some(Candidate::new(
+        format!("{}/{}", api::NODE.kind, node.name),
+        format!("Lift all that holds it at once, such as {}.", named.join(" and ")),
+        "Each of those pods is down while it moves.",
+        OF_PROTECTION * node.price?,
+        move |scenario| {
+            budgets.iter().for_each(|key| scenario.objects.remove(api::POD_BUDGET.kind, key));
+            lift(scenario);
+        },
     ))
 }
 
@@ -146,7 +176,7 @@ fn large_request<'a>(snapshot: &'a Snapshot, name: &str, pods: &[PodId]) -> Vec<
 fn daemon_set<'a>(snapshot: &'a Snapshot, key: &'a Text, template: usize) -> Candidate<'a> {
     let template = &snapshot.templates[template];
     let hosts = snapshot.nodes.iter().filter(|node| template.accepts(&node.labels, &node.taints));
-    let share = |node: &crate::snapshot::Node| {
+    let share = |node: &Node| {
         [CPU, MEMORY]
             .map(|name| template.requests.get(name) as f64 / node.allocatable.get(name).max(1) as f64)
             .into_iter()

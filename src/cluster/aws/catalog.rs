@@ -54,7 +54,7 @@ impl Aws {
         let known = known.filter(|known| known.catalog.region == *self.region);
         let is_known = known.is_some();
         let mut priced = known.unwrap_or_else(|| Priced {
-            catalog: Catalog::built_in(),
+            catalog: Catalog::built_in_for(&self.region, Labels::new()).unwrap_or_else(Catalog::built_in),
             types_until: now,
             spot_until: now,
             warnings: BTreeMap::new(),

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use aws_sdk_ec2::types::Image;
 use jiff::Timestamp;
 
@@ -39,6 +39,13 @@ fn parameters(alias: &str, kubernetes: &str) -> anyhow::Result<Vec<(String, &'st
     let Some((family, version)) = alias.split_once('@') else {
         bail!("the alias {alias} needs a version, as in al2023@latest")
     };
+    if let Some(year) = family.strip_prefix("windows") {
+        ensure!(version == "latest", "the alias {alias} cannot be pinned; use {family}@latest");
+        let name = format!(
+            "/aws/service/ami-windows-latest/Windows_Server-{year}-English-Core-EKS_Optimized-{kubernetes}/image_id"
+        );
+        return Ok(vec![(name, "x86_64", Standard)]);
+    }
     let eks = format!("/aws/service/eks/optimized-ami/{kubernetes}");
     let release = |stem: String| {
         if version == "latest" { "recommended".into() } else { format!("{stem}-{kubernetes}-{version}") }
@@ -68,7 +75,7 @@ fn parameters(alias: &str, kubernetes: &str) -> anyhow::Result<Vec<(String, &'st
                 version.trim_start_matches('v')
             ))
         }
-        _ => bail!("the alias {alias} is not honoured; use al2023, bottlerocket or al2"),
+        _ => bail!("the alias {alias} is not honoured; use al2023, bottlerocket, al2 or windows2022"),
     };
     let all = [("x86_64", Standard), ("x86_64", Nvidia), ("x86_64", Neuron), ("arm64", Standard), ("arm64", Nvidia)];
     let made = all.into_iter().filter(|each| family != "al2" || *each != ("arm64", Nvidia));
@@ -171,6 +178,8 @@ mod tests {
         ] {
             assert_eq!(parameters(alias, "1.32").unwrap()[index].0, expected);
         }
-        assert!(parameters("windows2022@latest", "1.32").is_err());
+        let windows = "/aws/service/ami-windows-latest/Windows_Server-2022-English-Core-EKS_Optimized-1.32/image_id";
+        assert_eq!(parameters("windows2022@latest", "1.32").unwrap()[0].0, windows);
+        assert!(["windows2022@v1", "ubuntu@latest"].iter().all(|alias| parameters(alias, "1.32").is_err()));
     }
 }

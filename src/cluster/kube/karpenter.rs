@@ -48,7 +48,10 @@ fn is_own_pod(holder: &str) -> bool {
 pub(super) async fn running_pod(kube: &Kube) -> anyhow::Result<Option<BesideKarpenter>> {
     let running = ListParams::default().labels(POD_LABEL).fields("status.phase=Running").match_any();
     let pods = kube.call(Api::<Pod>::all(kube.client.clone()).list_metadata(&running)).await?;
-    Ok(pods.into_iter().next().map(|pod| {
+    // One on a node that has died stays Running for as long as nobody removes it.
+    let now = k8s_openapi::jiff::Timestamp::now();
+    let alive = pods.into_iter().find(|pod| pod.metadata.deletion_timestamp.as_ref().is_none_or(|due| due.0 > now));
+    Ok(alive.map(|pod| {
         let [namespace, name] = [pod.metadata.namespace, pod.metadata.name].map(Option::unwrap_or_default);
         BesideKarpenter(format!("runs as the pod {namespace}/{name}"))
     }))

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use tokio::task::JoinSet;
 
 use super::Cache;
-use crate::api::{BUFFER, OBSERVED, Resource, Text};
+use crate::api::{OBSERVED, Resource, Text};
 use crate::cluster::kube::{Kube, PATIENCE, status_of};
 
 /// The API server ends a watch after this, so that a dead connection is noticed.
@@ -96,12 +96,11 @@ fn explain(kube: &Kube, error: watcher::Error) -> anyhow::Error {
 }
 
 fn is_unserved(resource: Resource, error: &anyhow::Error) -> bool {
-    (resource.is_custom() && status_of(error) == Some(404)) || is_hidden_buffer(resource, error)
-}
-
-/// A role from an earlier release does not allow it, whether or not the cluster has the CRD.
-fn is_hidden_buffer(resource: Resource, error: &anyhow::Error) -> bool {
-    resource == BUFFER && status_of(error) == Some(403)
+    match status_of(error) {
+        Some(404) => resource.is_custom() || resource.is_optional(),
+        Some(403) => resource.is_optional(),
+        _ => false,
+    }
 }
 
 impl Cache {
@@ -129,11 +128,12 @@ impl Cache {
     async fn first_list(&self, kube: &Kube, resource: Resource) -> anyhow::Result<Option<Events>> {
         for tries in 1.. {
             match self.relist(kube, resource).await {
-                Err(error) if is_hidden_buffer(resource, &error) => {
-                    tracing::warn!("no room is kept for CapacityBuffers, since they may not be listed");
+                Err(error) if is_unserved(resource, &error) => {
+                    if status_of(&error) == Some(403) {
+                        tracing::warn!("{} are not honoured, since they may not be listed", resource.plural);
+                    }
                     break;
                 }
-                Err(error) if is_unserved(resource, &error) => break,
                 Err(error) if tries < FIRST_LIST_TRIES && matches!(status_of(&error), Some(429 | 500..)) => {
                     tokio::time::sleep(RELIST_PAUSE).await;
                 }

@@ -127,6 +127,8 @@ class Compute:
         self.throttled_fleets = 0
         # These have filled up since DescribeSubnets last counted their addresses.
         self.full_subnets: set[str] = set()
+        # False: spot overrides are tried in the request's order, as on-demand ones are.
+        self.shuffles_spot = True
         self.reservations: list[Reservation] = []
         # Pages of templates, statuses and reservations are cut short at this length.
         self.page_size = 1000
@@ -294,7 +296,7 @@ class Compute:
         Spot goes by EC2's own spare capacity, so there the overrides are tried in an order of its own.
         """
         choices = self._choices(call)
-        if choices[0][2].capacity_type == "spot":
+        if choices[0][2].capacity_type == "spot" and self.shuffles_spot:
             self._spare_capacity.shuffle(choices)
         is_throttled = self.throttled_fleets > 0
         self.throttled_fleets -= is_throttled
