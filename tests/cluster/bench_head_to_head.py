@@ -71,6 +71,14 @@ def random_app(rng: random.Random, app: str) -> Json:
     return objects.deployment(app, 3 * rng.randint(1, 9), f"{cpu}m", f"{memory}Mi", **rules)
 
 
+def node_agents() -> list[Json]:
+    """Without the priority, one can lose its room on a new node to the apps, and Karpenter leaves it Pending."""
+    agents = scenarios.daemon_sets()
+    for agent in agents:
+        agent["spec"]["template"]["spec"]["priorityClassName"] = "system-node-critical"
+    return agents
+
+
 def note(world: World, what: str) -> None:
     fleet = f"{len(world.compute.running)} nodes, {world.compute.hourly_cost:.3f} $/h"
     print(f"{time.strftime('%T')} {world.folder.name}: {what}: {fleet}", file=sys.stderr, flush=True)
@@ -134,7 +142,7 @@ def take_over(world: World) -> Takeover:
 def empty_cluster(plane: ControlPlane, account: Account, folder: Path) -> Iterator[World]:
     folder.mkdir()
     with World(plane, account, folder) as world:
-        world.create(objects.node_class(), objects.node_pool(consolidate=True), *scenarios.daemon_sets())
+        world.create(objects.node_class(), objects.node_pool(consolidate=True), *node_agents())
         yield world
     world.audit()
 
