@@ -84,11 +84,34 @@ fn workload<'a>(objects: &'a Objects, kind: &str, key: &Text) -> Option<&'a Work
 fn injected(pod: &PodSpec, template: &PodSpec) -> [Vec<Container>; 2] {
     [(&pod.containers, &template.containers), (&pod.init_containers, &template.init_containers)].map(
         |(made, stated)| {
-            let is_of_template = made.iter().any(|one| stated.iter().any(|other| other.name == one.name));
-            let added = made.iter().filter(|one| stated.iter().all(|other| other.name != one.name));
-            added.filter(|_| is_of_template || stated.is_empty()).cloned().collect()
+            let (changed, others) = pair_off(stated, made);
+            others.into_iter().skip(changed).cloned().collect()
         },
     )
+}
+
+/// By their requests, since a pod's containers are read without names. Returns how many of those stated are not among
+/// those made, and which of those made are left over.
+fn pair_off<'a>(stated: &[Container], made: &'a [Container]) -> (usize, Vec<&'a Container>) {
+    let (mut missing, mut others) = (0, Vec::from_iter(made));
+    // One that asks for nothing would pair with any.
+    let (silent, asking): (Vec<_>, Vec<_>) = stated.iter().partition(|one| api::is_default(&one.resources));
+    for one in asking.into_iter().chain(silent) {
+        match others.iter().position(|other| asks_the_same(one, other)) {
+            Some(at) => _ = others.remove(at),
+            None => missing += 1,
+        }
+    }
+    (missing, others)
+}
+
+fn asks_the_same(stated: &Container, made: &Container) -> bool {
+    let (requests, limits) = (&stated.resources.requests, &stated.resources.limits);
+    let implied = limits.iter().filter(|(name, _)| !requests.contains_key(*name));
+    requests.iter().chain(implied).all(|(name, amount)| {
+        let asked = made.resources.requests.get(name).or(made.resources.limits.get(name));
+        asked.is_some_and(|asked| asked.amount(name) == amount.amount(name))
+    })
 }
 
 fn edit<T: Clone>(all: &mut BTreeMap<Text, Arc<T>>, key: &Text, change: impl FnOnce(&mut T)) {
@@ -117,20 +140,7 @@ fn is_made_from(pod: &Pod, template: &PodTemplate) -> bool {
         template.metadata.labels.iter().all(|(key, value)| pod.metadata.labels.get(key) == Some(value))
             && pod.metadata.annotation(names::DO_NOT_DISRUPT) == template.metadata.annotation(names::DO_NOT_DISRUPT);
     let (pod, template): (&PodSpec, _) = (&pod.spec.shared, &template.spec);
-    let asks_the_same = |stated: &Container, made: &Container| {
-        let (requests, limits) = (&stated.resources.requests, &stated.resources.limits);
-        let implied = limits.iter().filter(|(name, _)| !requests.contains_key(*name));
-        requests.iter().chain(implied).all(|(name, amount)| {
-            made.resources
-                .requests
-                .get(name)
-                .or(made.resources.limits.get(name))
-                .is_some_and(|made| made.amount(name) == amount.amount(name))
-        })
-    };
-    let has_all = |stated: &[Container], made: &[Container]| {
-        stated.iter().all(|one| made.iter().any(|other| other.name == one.name && asks_the_same(one, other)))
-    };
+    let has_all = |stated: &[Container], made: &[Container]| pair_off(stated, made).0 == 0;
     // The API server writes `matchLabelKeys` into the selectors.
     let rules = |spec: &PodSpec| {
         let terms = [&spec.affinity.pod_affinity, &spec.affinity.pod_anti_affinity]
@@ -171,10 +181,7 @@ fn start_afresh(
     edit(workloads, key, |workload| {
         workload.spec.replicas = Some(Int(replicas as i64));
         let PodSpec { containers, init_containers, .. } = &mut workload.spec.template.spec;
-        for (stated, mut added) in [containers, init_containers].into_iter().zip(injected) {
-            added.retain(|one| stated.iter().all(|other| other.name != one.name));
-            stated.extend(added);
-        }
+        [containers, init_containers].into_iter().zip(injected).for_each(|(stated, added)| stated.extend(added));
     });
 }
 

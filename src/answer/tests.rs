@@ -112,6 +112,24 @@ fn autoscalers_pools_and_daemon_sets_are_priced() {
 }
 
 #[test]
+fn pods_are_known_by_their_template_and_keep_their_sidecars() {
+    let containers = "{spec: {containers: [{name: main, resources: {requests: {cpu: 1}}}, {name: proxy, resources: {requests: {cpu: 2}}}]}}";
+    let cluster = [
+        pool("default", "m6a.large, m6a.xlarge", "", ""),
+        node("n", "default", 4, "a"),
+        with(&replica("web", 0, "n", "1"), containers),
+    ];
+    let asking = |cpu: &str| {
+        let spec = format!(
+            "{{spec: {{template: {{spec: {{containers: [{{name: main, resources: {{requests: {{cpu: {cpu}}}}}}}]}}}}}}}}"
+        );
+        [with(&deployment("web", 1, "1", ""), &spec)]
+    };
+    assert!(!apply(&mut objects(&cluster), &objects(&asking("1"))).unwrap());
+    assert_eq!(priced(&cluster, &asking("1100m")).hourly_delta, 0.0);
+}
+
+#[test]
 fn a_rollout_frees_no_node_that_its_new_pods_hold_again() {
     assert_eq!(priced(&guarded(), &[deployment("web", 1, "1100m", "")]).hourly_delta, 0.0);
 }
