@@ -93,12 +93,13 @@ pub fn state_commitments(
     let of_bin_type = |meaning: &Meaning| match meaning {
         Meaning::Existing { node, .. } => is_removable(node).then(|| of_node(*node))?,
         Meaning::New { purchase } => {
-            purchases[*purchase].usage_type.clone().filter(|_| purchases[*purchase].prepaid == 0)
+            purchases[*purchase].usage_type.as_deref().cloned().filter(|_| purchases[*purchase].prepaid == 0)
         }
     };
     let chosen: Vec<Option<UsageType>> = meanings.iter().map(of_bin_type).collect();
     let staying = (0..snapshot.nodes.len()).filter(|id| !request.gone.contains_key(id) && !is_removable(id));
-    let prepaid = purchases.iter().filter_map(|purchase| Some((purchase.usage_type.clone()?, purchase.prepaid)));
+    let prepaid =
+        purchases.iter().filter_map(|purchase| Some((purchase.usage_type.as_deref()?.clone(), purchase.prepaid)));
     let mut starts: BTreeMap<UsageType, f64> = chosen.iter().flatten().map(|usage| (usage.clone(), 0.0)).collect();
     for (usage, nodes) in
         staying.filter_map(of_node).map(|usage| (usage, 1)).chain(prepaid.filter(|(_, nodes)| *nodes > 0))

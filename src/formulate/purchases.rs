@@ -22,9 +22,9 @@ pub struct Purchase {
     pub pool: PoolId,
     /// What the solve charges for it, before commitments.
     pub price: f64,
-    pub usage_type: Option<UsageType>,
+    pub usage_type: Option<Box<UsageType>>,
     /// By commitment that could pay for it: what it would take of that.
-    pub rates: Vec<(usize, f64)>,
+    pub rates: Box<[(usize, f64)]>,
     pub tier: usize,
     pub cell: usize,
     pub room: Vec<i64>,
@@ -77,6 +77,10 @@ pub fn list(
         }
         let (cell, reservation) = (rules.cell_of[first + id], offering.labels.label(names::RESERVATION_ID));
         let usage_type = request.pricing.usage_type(snapshot, offering);
+        // Offerings come pool by pool, and with hundreds of pools this map would be much of the memory.
+        if purchases.last().is_some_and(|last| last.pool != offering.pool) {
+            known.clear();
+        }
         let identity = (
             usage_type.as_ref().and_then(|usage| usage.zone.clone()),
             offering.pool,
@@ -104,7 +108,7 @@ pub fn list(
                 rates: rates
                     .filter_map(|(at, commitment)| Some((at, commitment.rate(usage_type.as_ref()?)?)))
                     .collect(),
-                usage_type,
+                usage_type: usage_type.map(Box::new),
                 offerings: Vec::new(),
                 pool: offering.pool,
                 price: 0.0,
