@@ -197,7 +197,8 @@ impl Changes {
     }
 
     fn follow_pods(&self, before: &Snapshot, now: &Snapshot) {
-        for was in before.pods.iter().filter(|pod| !pod.ready) {
+        let runs = |pod: &crate::snapshot::Pod| pod.object.as_ref().is_some_and(|pod| pod.status.phase == "Running");
+        for was in before.pods.iter().filter(|pod| !runs(pod)) {
             let Some(pod) = now.pod_id(&was.key).map(|pod| &now.pods[pod]).filter(|pod| pod.phase == Phase::Bound)
             else {
                 continue;
@@ -207,9 +208,7 @@ impl Changes {
                 let labels = vec![("node_pool", pool_name(now, &now.nodes[node]))];
                 self.pod_wait.get_or_create(&labels).observe(age(created, now.now).as_secs_f64());
             }
-            let runs =
-                |pod: &crate::snapshot::Pod| pod.object.as_ref().is_some_and(|pod| pod.status.phase == "Running");
-            if runs(pod) && !runs(was) {
+            if runs(pod) {
                 self.pod_startup.observe(Vec::new(), age(created, now.now));
             }
         }

@@ -8,7 +8,7 @@ from . import etcd, karpenter, past
 from .account import IMAGES
 from .compute import Instance
 from .kubelet import node_name
-from .project import CLUSTER, INSTANCE_TYPE, ROOT, Json
+from .project import CLUSTER, INSTANCE_TYPE, NODE_ROLE, ROOT, Json
 from .views import name_of, provider_id
 from .waiting import wait_until
 from .world import World
@@ -23,6 +23,10 @@ def restore(world: World, path: Path) -> None:
     stored = json.loads(text)["items"]
     [header], [node_class] = _of_kind(stored, "Snapshot"), _of_kind(stored, "EC2NodeClass")
     _answer_to_hashed_ids(world, node_class["status"])
+    if profile := node_class["spec"].get("instanceProfile"):
+        iam = world.account.client("iam", world.aws.server.port)
+        iam.create_instance_profile(InstanceProfileName=profile)
+        iam.add_role_to_instance_profile(InstanceProfileName=profile, RoleName=NODE_ROLE)
 
     subnets = world.account.network.subnets
     join_delay, world.kubelet.join_delay = world.kubelet.join_delay, None
