@@ -497,6 +497,8 @@ spec:
                       type: string
                     ownerID:
                       type: string
+                    reservationType:
+                      type: string
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array

@@ -58,10 +58,14 @@ rules:
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [capacitybuffers]
     verbs: [get, list, watch]
-  # What a CapacityBuffer takes its shape from.
+  # Whether a pod's successor can safely be started first.
   - apiGroups: [apps]
     resources: [deployments]
-    verbs: [get]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+  # What a CapacityBuffer takes its shape from.
   - apiGroups: [""]
     resources: [podtemplates]
     verbs: [get]
@@ -72,7 +76,8 @@ rules:
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [capacitybuffers/status]
     verbs: [patch]
-  # Pods are patched to tolerate their planned node, and deleted when a drain's deadline passes or their Node has gone.
+  # Pods are patched to tolerate their planned node or to start their successors first.
+  # They are deleted when a drain's deadline passes or their Node has gone.
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [patch, delete]

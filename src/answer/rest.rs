@@ -87,7 +87,7 @@ fn pod_of(objects: &Objects, kind: &str, workload: &Workload, index: usize) -> P
     }
     let mut labels = api::Labels::clone(&template.metadata.labels);
     let (kind, owner) = if kind == "Deployment" {
-        labels.insert("pod-template-hash".into(), owner.clone());
+        labels.insert(api::names::TEMPLATE_HASH.into(), owner.clone());
         ("ReplicaSet", format!("{owner}-new").into())
     } else {
         (kind, owner.clone())

@@ -259,14 +259,11 @@ EC2NodeClass:
                 self.all(one, one.interfaceType != 'efa-only' || self.exists_one(other,
                 other.networkCardIndex == one.networkCardIndex && other.interfaceType == 'efa-only'))
               message: a card takes only one efa-only interface
-        placementGroupSelector:
-          type: object
-          x-kubernetes-preserve-unknown-fields: true
-          properties:
-            id: {type: string, pattern: '^pg-[a-z\d]+$'}
-            name: {type: string, minLength: 1}
-          x-kubernetes-validations:
-            - {rule: has(self.id) != has(self.name), message: give either id or name}
+    spec.placementGroupSelector:
+      x-kubernetes-validations:
+        - {rule: has(self.id) != has(self.name), message: give either id or name}
+    spec.placementGroupSelector.id: {pattern: '^pg-[a-z\d]+$'}
+    spec.placementGroupSelector.name: *not-empty
     spec.role: *not-empty
     spec.instanceProfile: *not-empty
     spec.amiFamily: {enum: [AL2, AL2023, Bottlerocket, Custom, Windows2019, Windows2022, Windows2025], maxLength: 30}

@@ -38,8 +38,17 @@ section! {
         device_class_name: Text,
         allocation_mode: Text,
         count: Option<Int>,
+        selectors: Vec<DeviceSelector>,
         #[serde(flatten)]
         other: OtherFields,
+    }
+
+    pub struct DeviceSelector {
+        cel: CelSelector,
+    }
+
+    pub struct CelSelector {
+        expression: Text,
     }
 
     pub struct ResourceSlice {
@@ -62,5 +71,15 @@ section! {
 
     pub struct Device {
         name: Text,
+        attributes: DeviceAttributes,
+    }
+
+    pub struct DeviceAttributes {
+        #[serde(rename = "dra.net/pciDevice", alias = "pciDevice")]
+        pci_device: DeviceAttribute,
+    }
+
+    pub struct DeviceAttribute {
+        string: Text,
     }
 }

@@ -23,21 +23,30 @@ pub const GPU_COUNT: &str = "karpenter.k8s.aws/instance-gpu-count";
 pub const ACCELERATOR_COUNT: &str = "karpenter.k8s.aws/instance-accelerator-count";
 pub const RESERVATION_ID: &str = "karpenter.k8s.aws/capacity-reservation-id";
 pub const RESERVATION_TYPE: &str = "karpenter.k8s.aws/capacity-reservation-type";
+/// A value of that.
+pub const CAPACITY_BLOCK: &str = "capacity-block";
+pub const TENANCY: &str = "karpenter.k8s.aws/instance-tenancy";
+pub const PLACEMENT_GROUP: &str = "karpenter.k8s.aws/placement-group-id";
+pub const PARTITION: &str = "karpenter.k8s.aws/placement-group-partition";
 pub const NITRO_SANDBOX: &str = "karpenter.k8s.aws/nitro-sandbox";
 /// Not a legal label, so it can carry a node's name and let `matchFields` read like `matchExpressions`.
 pub const NODE_NAME: &str = "metadata.name (field)";
+/// Nor is this. It carries a pod's controller, by which a default spread finds the pod's peers.
+pub const CONTROLLER: &str = "their controller";
 
 pub const EFA: &str = "vpc.amazonaws.com/efa";
 pub const POD_ENI: &str = "vpc.amazonaws.com/pod-eni";
 /// Each Windows pod is given a request for one.
 pub const WINDOWS_ADDRESS: &str = "vpc.amazonaws.com/PrivateIPv4Address";
 pub const WINDOWS_BUILD: &str = "node.kubernetes.io/windows-build";
-/// Not a resource of Kubernetes: the GPUs that pods claim by Dynamic Resource Allocation.
+/// Not resources of Kubernetes: the devices that pods claim by Dynamic Resource Allocation.
 pub const CLAIMED_GPUS: &str = "gpu.nvidia.com/devices";
+pub const CLAIMED_EFAS: &str = "dra.net/devices";
 pub const NEURON: &str = "aws.amazon.com/neuron";
 
 /// A NodePool's `consolidationPolicy`.
 pub const WHEN_EMPTY: &str = "WhenEmpty";
+pub const BALANCED: &str = "Balanced";
 
 pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 pub const DO_NOT_EVICT: &str = "karpenter.sh/do-not-evict";
@@ -59,6 +68,10 @@ pub const STEER_TAINT: &str = "dovetail/steer";
 pub const LEAVING_TAINT: &str = "dovetail/leaving";
 /// On a NodePool: dovetail consolidates it in Karpenter's place.
 pub const CONSOLIDATE: &str = "dovetail/consolidate";
+/// On a pod, its Deployment or a NodePool: a pod's successor is Ready before the pod is evicted.
+pub const SURGE: &str = "dovetail/surge";
+/// By this label a Deployment's ReplicaSets know their pods.
+pub const TEMPLATE_HASH: &str = "pod-template-hash";
 /// Karpenter's hashes for drift, on a NodePool or an EC2NodeClass and on their claims.
 pub const POOL_HASH: &str = "karpenter.sh/nodepool-hash";
 pub const POOL_HASH_VERSION: &str = "karpenter.sh/nodepool-hash-version";
@@ -135,5 +148,6 @@ pub fn is_parting_taint(key: &str) -> bool {
 
 /// Whether the label follows from the instance type, so that other types can bring other values.
 pub fn is_of_type(key: &str) -> bool {
-    key.starts_with("karpenter.k8s.aws/instance-") || [INSTANCE_TYPE, ARCH, NITRO_SANDBOX].contains(&canonical(key))
+    (key.starts_with("karpenter.k8s.aws/instance-") && key != TENANCY)
+        || [INSTANCE_TYPE, ARCH, NITRO_SANDBOX].contains(&canonical(key))
 }

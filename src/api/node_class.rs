@@ -20,6 +20,7 @@ section! {
         security_group_selector_terms: Vec<SelectorTerm>,
         ami_selector_terms: Vec<SelectorTerm>,
         capacity_reservation_selector_terms: Vec<SelectorTerm>,
+        placement_group_selector: PlacementGroupSelector,
         ami_family: Text,
         role: Text,
         instance_profile: Text,
@@ -49,6 +50,19 @@ section! {
         #[serde(rename = "ownerID")]
         owner_id: Text,
         instance_match_criteria: Text,
+    }
+
+    #[derive(JsonSchema)]
+    pub struct PlacementGroupSelector {
+        id: Text,
+        name: Text,
+    }
+
+    /// What that finds. Karpenter's status has no place for it.
+    pub struct PlacementGroup {
+        id: Text,
+        strategy: Option<PlacementStrategy>,
+        partitions: u32,
     }
 
     #[derive(JsonSchema)]
@@ -136,8 +150,29 @@ section! {
         instance_match_criteria: Text,
         #[serde(rename = "ownerID")]
         owner_id: Text,
-        /// Only Karpenter writes it. dovetail takes a reservation out once it has ended.
+        reservation_type: Text,
+        /// dovetail writes it only for a capacity block, and takes other reservations out once they have ended.
         #[schemars(with = "Option<String>")]
         end_time: Option<jiff::Timestamp>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PlacementStrategy {
+    Cluster,
+    Spread,
+    Partition,
+}
+
+impl PlacementStrategy {
+    pub fn parse(name: &str) -> Option<Self> {
+        serde_json::from_value(name.into()).ok()
+    }
+}
+
+impl ReservationStatus {
+    pub fn block_end(&self) -> Option<jiff::Timestamp> {
+        self.end_time.filter(|_| self.reservation_type == super::names::CAPACITY_BLOCK)
     }
 }

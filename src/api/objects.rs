@@ -36,6 +36,8 @@ section! {
         unreadable: Vec<Unreadable>,
         /// Free instances by capacity reservation.
         reservations: BTreeMap<Text, u32>,
+        /// By class.
+        placement_groups: BTreeMap<Text, PlacementGroup>,
         /// By NodePool: what its nodes have shown, for when none of a type is left.
         precedents: BTreeMap<Text, Precedents>,
         /// By instance ID: since when it has failed one of EC2's status checks.
@@ -267,6 +269,7 @@ kinds! {
     PriorityClass(PriorityClass) in priority_classes: "scheduling.k8s.io/v1" "PriorityClass" false,
     RuntimeClass(RuntimeClass) in runtime_classes: "node.k8s.io/v1" "RuntimeClass" false,
     DisruptionBudget(PodDisruptionBudget) in disruption_budgets: "policy/v1" "PodDisruptionBudget" true,
+    Service(Service) in services: "v1" "Service" true,
     DaemonSet(Workload) in daemon_sets: "apps/v1" "DaemonSet" true,
     Deployment(Workload) in deployments: "apps/v1" "Deployment" true,
     StatefulSet(Workload) in stateful_sets: "apps/v1" "StatefulSet" true,
@@ -354,6 +357,11 @@ impl Objects {
     /// Present if these objects come from a live cluster.
     pub fn header(&self) -> Option<&SnapshotHeader> {
         self.headers.values().next().map(Arc::as_ref)
+    }
+
+    pub fn services_in(&self, namespace: &Text) -> impl Iterator<Item = &Service> {
+        let from_first = self.services.range(key(namespace, "")..).map(|(_, service)| &**service);
+        from_first.take_while(move |service| service.metadata.namespace == *namespace)
     }
 
     /// How an error names the object: by its file and line too, if it came from one.

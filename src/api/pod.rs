@@ -209,6 +209,21 @@ section! {
         ordinals: Ordinals,
         template: PodTemplate,
         volume_claim_templates: Vec<ClaimTemplate>,
+        strategy: DeploymentStrategy,
+        min_ready_seconds: Int,
+    }
+
+    pub struct DeploymentStrategy {
+        r#type: Text,
+    }
+
+    pub struct Service {
+        metadata: Metadata,
+        spec: ServiceSpec,
+    }
+
+    pub struct ServiceSpec {
+        selector: Labels,
     }
 
     pub struct Ordinals {
@@ -361,6 +376,17 @@ impl Requirements {
                 self.requests.insert(resource.clone(), *held);
             }
         }
+    }
+}
+
+impl Workload {
+    /// All that is kept of a live Deployment, whose pods speak for its template.
+    pub fn outline(&mut self) {
+        (self.spec.template, self.status) = Default::default();
+    }
+
+    pub fn is_outline(&self) -> bool {
+        !self.metadata.uid.is_empty() && super::is_default(&self.spec.template)
     }
 }
 

@@ -16,6 +16,7 @@ pub const POD: Resource = resource("v1", "Pod", "pods");
 pub const NODE: Resource = resource("v1", "Node", "nodes");
 pub const NAMESPACE: Resource = resource("v1", "Namespace", "namespaces");
 pub const EVENT: Resource = resource("v1", "Event", "events");
+pub const SERVICE: Resource = resource("v1", "Service", "services");
 pub const DAEMON_SET: Resource = resource("apps/v1", "DaemonSet", "daemonsets");
 pub const POD_TEMPLATE: Resource = resource("v1", "PodTemplate", "podtemplates");
 pub const DEPLOYMENT: Resource = resource("apps/v1", "Deployment", "deployments");
@@ -33,7 +34,7 @@ pub const BUFFER: Resource = resource("autoscaling.x-k8s.io/v1beta1", "CapacityB
 pub const BUFFER_SOURCES: [Resource; 4] = [POD_TEMPLATE, DEPLOYMENT, STATEFUL_SET, REPLICA_SET];
 
 /// All that a plan depends on. Pods come last, so that the node of any bound pod has been seen.
-pub const OBSERVED: [Resource; 20] = [
+pub const OBSERVED: [Resource; 22] = [
     NAMESPACE,
     NODE_POOL,
     NODE_CLASS,
@@ -52,6 +53,8 @@ pub const OBSERVED: [Resource; 20] = [
     resource("resource.k8s.io/v1", "ResourceSlice", "resourceslices"),
     BUFFER,
     POD_BUDGET,
+    SERVICE,
+    DEPLOYMENT,
     DAEMON_SET,
     POD,
 ];
@@ -75,7 +78,7 @@ impl Resource {
 
     /// A cluster may not serve it, and a role from an earlier release does not allow it.
     pub fn is_optional(self) -> bool {
-        self == BUFFER || self.group() == "resource.k8s.io"
+        [BUFFER, SERVICE, DEPLOYMENT].contains(&self) || self.group() == "resource.k8s.io"
     }
 
     /// In all namespaces, if `namespace` is empty.

@@ -2,6 +2,7 @@
 
 mod charges;
 mod commitments;
+mod devices;
 mod pod_eni;
 mod quota;
 mod regions;
@@ -11,9 +12,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::{GB, Labels, Quantities, Resources, Text, is_default, names};
+use crate::api::{GB, Labels, PlacementStrategy, Quantities, Resources, Text, is_default, names};
 pub use charges::{Burst, HOURS_A_MONTH, PUBLIC_ADDRESS, disk_price};
 pub use commitments::{Commitments, PlanType, ReservedInstances, SavingsPlan};
+pub use devices::{Attribute, Device, DeviceKind, EFA_DEVICE};
 pub use quota::QuotaClass;
 pub use regions::built_in_regions;
 
@@ -57,11 +59,17 @@ pub struct InstanceType {
     pub zones: Vec<Text>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_demand: Option<f64>,
+    /// On demand, with dedicated tenancy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dedicated: Option<f64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub spot: BTreeMap<Text, f64>,
     /// How often it is interrupted on spot, as the Spot Advisor's band: 0 for under 5% a month, up to 4 for over 20%.
     #[serde(default, skip_serializing_if = "is_default")]
     pub spot_interruption_band: Option<u8>,
+    /// The placement groups that take it. Empty if that is not known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub placement_strategies: Vec<PlacementStrategy>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub labels: Labels,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -163,7 +171,8 @@ impl Catalog {
             }
             let prices =
                 kind.on_demand.iter().map(|price| ("onDemand", price)).chain(kind.spot.values().map(|p| ("spot", p)));
-            if let Some((field, price)) = prices.into_iter().find(|(_, price)| !(0.0..DEAREST).contains(*price)) {
+            let mut prices = prices.chain(kind.dedicated.iter().map(|price| ("dedicated", price)));
+            if let Some((field, price)) = prices.find(|(_, price)| !(0.0..DEAREST).contains(*price)) {
                 return refuse(&format!("{field}: {price} is not a price in dollars an hour"));
             }
         }
@@ -191,7 +200,8 @@ impl InstanceType {
             CapacityType::OnDemand => self.on_demand,
             CapacityType::Spot => self.spot.get(zone).copied(),
             // It is paid for already. Karpenter's factor keeps reservations in their order of price.
-            CapacityType::Reserved => self.on_demand.map(|price| price / 1e7),
+            // Some types are sold only as capacity blocks, and have no other price.
+            CapacityType::Reserved => Some(self.on_demand.unwrap_or(0.0) / 1e7),
         }
     }
 
@@ -292,7 +302,6 @@ impl InstanceType {
             ("accelerator-name", chip.map(|(_, name)| (*name).to_owned())),
             ("accelerator-manufacturer", neuron.map(|_| "aws".to_owned())),
             ("accelerator-count", neuron.map(|count| count.to_string())),
-            ("tenancy", Some("default".to_owned())),
         ];
         let mut labels: Labels = facts
             .into_iter()

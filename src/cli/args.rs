@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
 
 use crate::format::{Options, Strategy};
-use crate::snapshot::{Assumptions, FailureDomain};
+use crate::snapshot::{Assumptions, DefaultSpread, FailureDomain, MinValuesPolicy};
 
 #[derive(Debug, Parser)]
 #[command(name = "dovetail", version, max_term_width = 110)]
@@ -186,6 +186,12 @@ pub struct PlanningArgs {
     /// Whether preferred affinities and ScheduleAnyway spreads may cost money
     #[arg(long, env = "PREFERENCE_POLICY", value_enum, ignore_case = true, default_value_t, value_name = "POLICY")]
     pub preference_policy: PreferencePolicy,
+    /// Whether a pod that cannot meet its NodePool's minValues waits, or gets a node all the same
+    #[arg(long, env = "MIN_VALUES_POLICY", value_enum, ignore_case = true, default_value_t, value_name = "POLICY")]
+    pub min_values_policy: MinValuesPolicy,
+    /// kube-scheduler's default spread, as a YAML document with podTopologySpread.defaultConstraints
+    #[arg(long, env = "SCHEDULER_CONFIG", value_parser = scheduler_config, value_name = "YAML", hide_env_values = true)]
+    pub scheduler_config: Option<DefaultSpread>,
     /// Of the spot vCPUs, once there are 32, the most that may be of one type in one zone
     #[arg(long, env = "DOVETAIL_MAX_SPOT_SHARE", default_value_t = Options::default().max_spot_share, value_parser = fraction, value_name = "FRACTION")]
     pub max_spot_share: f64,
@@ -451,6 +457,8 @@ impl PlanningArgs {
         Assumptions {
             memory_overhead: self.vm_memory_overhead_percent,
             reserved_enis: self.reserved_enis,
+            min_values_policy: self.min_values_policy,
+            default_spread: self.scheduler_config.clone().unwrap_or_default(),
             ..Assumptions::at(Timestamp::now())
         }
     }
@@ -486,6 +494,14 @@ fn cidr(text: &str) -> Result<String, String> {
     (text.is_empty() || text.parse::<ipnet::IpNet>().is_ok())
         .then(|| text.into())
         .ok_or_else(|| "write a range of addresses, like 10.100.0.0/16".into())
+}
+
+/// An empty variable counts as none.
+fn scheduler_config(text: &str) -> Result<DefaultSpread, String> {
+    if text.trim().is_empty() {
+        return Ok(DefaultSpread::default());
+    }
+    DefaultSpread::parse(&crate::input::yaml_value(text).ok_or("it is not YAML")?.to_string())
 }
 
 fn model_path(text: &str) -> Result<PathBuf, String> {

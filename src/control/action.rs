@@ -12,7 +12,7 @@ use super::template::TemplateSpec;
 use crate::api::{self, Labels, Metadata, NodeClaim, NodeClass, OwnerReference, Resource, Taint, Text, names};
 use crate::catalog::CapacityType;
 use crate::snapshot::stored::{self, Change, LaunchOrder};
-use crate::snapshot::{Circuit, Reason};
+use crate::snapshot::{Circuit, Reason, SurgeRecord};
 
 /// An object as the decision saw it. A write to another of the same name fails.
 #[derive(Clone, Debug, PartialEq)]
@@ -85,6 +85,7 @@ pub enum EvictionCause {
     Repair,
     Replacement,
     Drain,
+    Surged,
 }
 
 impl fmt::Display for EvictionCause {
@@ -92,6 +93,7 @@ impl fmt::Display for EvictionCause {
         f.write_str(match self {
             Self::Repair => "a DaemonSet pod needs the room",
             Self::Replacement => "its node is being replaced",
+            Self::Surged => "its successor is Ready",
             Self::Drain => "its node is being terminated",
         })
     }
@@ -139,6 +141,18 @@ pub enum Action {
         node: Text,
         cause: EvictionCause,
     },
+    /// Takes the pod from its ReplicaSet, which then starts its successor.
+    Surge {
+        pod: Ref,
+        node: Text,
+        cause: EvictionCause,
+        record: Box<SurgeRecord>,
+    },
+    UndoSurge {
+        pod: Ref,
+        hash: Text,
+        owners: Vec<OwnerReference>,
+    },
     DeletePod {
         pod: Ref,
         grace: Option<Duration>,
@@ -159,7 +173,7 @@ pub enum Action {
 impl Action {
     /// Whether its chain goes on although it has failed.
     pub fn is_optional(&self) -> bool {
-        matches!(self, Self::Say(_) | Self::SaveState | Self::Evict { .. } | Self::Tolerate { .. })
+        matches!(self, Self::Say(_) | Self::SaveState | Self::Evict { .. } | Self::Surge { .. } | Self::Tolerate { .. })
     }
 
     /// The launch that the next cycle makes of a new claim.
@@ -210,6 +224,9 @@ pub enum EventReason {
     CircuitBreakerOpen,
     Evicted,
     NotEvicted,
+    Surging,
+    SurgeRefused,
+    SurgeUndone,
     Deleted,
     Interrupted,
     RebalanceRecommended,
@@ -230,6 +247,7 @@ impl EventReason {
             | Self::Removing
             | Self::Evicted
             | Self::NotEvicted
+            | Self::Surging
             | Self::RebalanceRecommended
             | Self::NodeKept => Tone::Normal,
             _ => Tone::Warning,
@@ -281,6 +299,7 @@ pub enum Subject {
     Record(Text),
     Node(Text),
     Pod(Text),
+    Surge(Text),
     /// A pod is asked for less often while its PodDisruptionBudget is known to be used up.
     Eviction {
         pod: Text,
@@ -290,6 +309,7 @@ pub enum Subject {
     Profile(Text),
     Validation(Text),
     Status(Text),
+    Release(Text),
     Event(Text, EventReason),
     Trip(Circuit),
     Wave,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Flag, Labels, Precedents, SnapshotHeader, Text};
+use crate::api::{Flag, Labels, PlacementGroup, Precedents, SnapshotHeader, Text};
 use crate::snapshot::{Circuit, Pool, Snapshot, age, later, pool_key, pool_of_key};
 
 const FORMAT_VERSION: u32 = 1;
@@ -53,6 +53,9 @@ pub struct State {
     /// By class.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub validations: BTreeMap<Text, Validation>,
+    /// By class, as last seen.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub placement_groups: BTreeMap<Text, PlacementGroup>,
     /// By name: the claims that were written for Karpenter, until their nodes run.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub pinned: BTreeMap<Text, Pinned>,
@@ -134,6 +137,7 @@ impl Default for State {
             precedents: BTreeMap::new(),
             refused_as: BTreeMap::new(),
             validations: BTreeMap::new(),
+            placement_groups: BTreeMap::new(),
             pinned: BTreeMap::new(),
         }
     }
@@ -169,6 +173,12 @@ impl State {
     pub fn mark_refused(&mut self, pool: &Pool, offering: &str, cause: &str, now: Timestamp) {
         self.refused_as.insert(pool.name.clone(), pool.configuration());
         back_off(&mut self.unavailable_offerings, pool_key(&pool.name, offering), LONGEST_BACKOFF, cause, now);
+    }
+
+    /// For that pool alone, since a placement group or dedicated hardware can be full where EC2 is not.
+    pub fn mark_unavailable_to(&mut self, pool: &Pool, offering: &str, cause: &str, now: Timestamp) {
+        self.refused_as.insert(pool.name.clone(), pool.configuration());
+        self.mark_unavailable(pool_key(&pool.name, offering), cause, now);
     }
 
     pub fn count_refused(&self, pool: &str, now: Timestamp) -> usize {
@@ -304,6 +314,7 @@ impl State {
                 .map(|(circuit, breaker)| (circuit.key(), breaker.why().into()))
                 .collect(),
             reservations: self.reservations.clone(),
+            placement_groups: self.placement_groups.clone(),
             precedents: self.precedents.clone(),
             ..SnapshotHeader::default()
         }

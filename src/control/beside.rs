@@ -9,11 +9,12 @@ use super::backoff::Pinned;
 use super::decision::{Cycle, Draft};
 use super::lifecycle::{FIRST_BACKOFF, give_up};
 use super::order::claim_of;
+use super::release;
 use super::stage::{Lifecycle, Managed};
 use crate::api::{self, Expression, Labels, Metadata, NodeClaim, Objects, SnapshotHeader, Text, names};
 use crate::format::Launch;
 use crate::snapshot::stored::{self, Change};
-use crate::snapshot::{Circuit, Node, Pool, Snapshot, offering_key};
+use crate::snapshot::{Circuit, Node, Pool, Snapshot, is_dedicated, offering_key};
 
 /// Karpenter neither provisions nor disrupts while a claim lacks its instance, so one that hangs must go soon.
 const TIME_TO_LAUNCH: Duration = Duration::from_mins(1);
@@ -49,7 +50,8 @@ pub fn pinned_claim(cycle: &Cycle<'_>, pool: &Pool, launch: &Launch, circuit: Op
     let custom = pool.custom_keys();
     let is_of_pool = |key: &Text| custom.contains(key) || *key == names::NODE_POOL || *key == names::NODE_CLASS;
     let is_pinned = |key: &Text| {
-        [names::INSTANCE_TYPE, names::ZONE, names::CAPACITY_TYPE, names::RESERVATION_ID].contains(&key.as_str())
+        let always = [names::INSTANCE_TYPE, names::ZONE, names::CAPACITY_TYPE, names::RESERVATION_ID, names::PARTITION];
+        always.contains(&key.as_str()) || (*key == names::TENANCY && is_dedicated(&*launch.labels))
     };
     let labels = || launch.labels.iter().map(|(key, value)| (key.clone(), value.clone()));
     let pinned = labels().filter(|(key, _)| is_pinned(key) || is_of_pool(key));
@@ -129,20 +131,21 @@ fn tidying(one: &Managed<'_>, lifts_guard: bool) -> Vec<Action> {
     of_node.into_iter().chain(of_claim.map(|changes| Action::Annotate(Ref::claim(one.claim), changes))).collect()
 }
 
-pub fn announce_refusals(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
+/// Tells each NodePool what keeps dovetail or Karpenter from looking after it.
+pub fn warn_pools(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
     let claims = cycle.managed.iter().map(|one| &one.claim.metadata);
-    let unhashed = claims.filter(|claim| stored::LAUNCH.is_on(claim) && claim.annotation(names::POOL_HASH).is_none());
+    let unhashed = claims.filter(|claim| release::is_unhashed(claim, names::POOL_HASH));
     let unhashed: BTreeSet<_> = unhashed.filter_map(|claim| claim.label(names::NODE_POOL)).collect();
     for pool in &cycle.snapshot.pools {
+        let mut say = |reason: EventReason, message: String| {
+            draft.say(reason.about(Ref::new(api::NODE_POOL, &pool.object.metadata), message), Event::REPEAT);
+        };
         if unhashed.contains(pool.name.as_str()) {
             let message = "Karpenter cannot see drift on the nodes that dovetail launched; run `dovetail release` once";
-            let object = Ref::new(api::NODE_POOL, &pool.object.metadata);
-            draft.say(EventReason::ReleaseNeeded.about(object, message), Event::REPEAT);
+            say(EventReason::ReleaseNeeded, message.into());
         }
         if let Some(why) = pool.left_to_karpenter().filter(|why| why.is_refusal()) {
-            let (object, message) =
-                (Ref::new(api::NODE_POOL, &pool.object.metadata), format!("dovetail does not consolidate it: {why}"));
-            draft.say(EventReason::ConsolidationRefused.about(object, message), Event::REPEAT);
+            say(EventReason::ConsolidationRefused, format!("dovetail does not consolidate it: {why}"));
         }
     }
 }

@@ -118,12 +118,12 @@ impl<'a> Audit<'a> {
                 "a forced removal cannot be called off",
             ),
             Action::DeleteClaim(target) => self.deletion(target),
-            Action::Evict { pod, cause: EvictionCause::Drain, .. } => {
-                let (_, pod, node) = self.bound_pod(pod)?;
-                require(node.deleting, "its node is not being terminated")?;
-                require(!pod.is_protected(), "it is under do-not-disrupt")
+            Action::Evict { pod, cause, .. } => self.eviction(pod, *cause),
+            Action::Surge { pod, cause, .. } => {
+                require(self.bound_pod(pod)?.1.surges(), "its successor may not start first")?;
+                if *cause == EvictionCause::Drain { self.drain(pod) } else { self.voluntary_eviction(pod, *cause) }
             }
-            Action::Evict { pod, cause, .. } => self.voluntary_eviction(pod, *cause),
+            Action::UndoSurge { pod, .. } => require(self.bound_pod(pod)?.1.surging().is_some(), "it is not surging"),
             Action::DeletePod { pod, .. } => self.pod_deletion(pod),
             Action::EditNode(target, edit) => self.edit(target, edit),
             Action::Register(target, registration) => self.edit(target, &registration.edit),
@@ -137,7 +137,8 @@ impl<'a> Audit<'a> {
                 .claim(target)
                 .is_ok_and(|(node, claim)| node.leaving.is_some() || stored::LAUNCHED_FOR.is_on(&claim.metadata)),
             Action::Mark(_, Mark::Leaving { reason, .. }) => !reason.is_forced() && *reason != Reason::Drifted,
-            Action::Evict { cause, .. } => *cause != EvictionCause::Drain,
+            Action::Evict { cause, .. } | Action::Surge { cause, .. } => *cause != EvictionCause::Drain,
+            Action::UndoSurge { .. } => true,
             Action::Annotate(target, _) => target.resource == api::NODE_CLAIM,
             Action::CreateClaim(_) | Action::EditNode(..) | Action::Mark(..) | Action::SaveState | Action::Say(_) => {
                 true
@@ -163,7 +164,8 @@ impl<'a> Audit<'a> {
     fn bound_pod(&self, target: &Ref) -> Result<(PodId, &'a Pod, &'a Node), &'static str> {
         let id = self.snapshot.pod_id(&target.key()).ok_or("there is no such pod")?;
         let pod = &self.snapshot.pods[id];
-        Ok((id, pod, &self.snapshot.nodes[pod.node.filter(|_| pod.phase == Phase::Bound).ok_or("it is not running")?]))
+        let is_running = pod.phase == Phase::Bound || pod.surging().is_some();
+        Ok((id, pod, &self.snapshot.nodes[pod.node.filter(|_| is_running).ok_or("it is not running")?]))
     }
 
     fn running_on(&self, node: &'a Node) -> impl Iterator<Item = &'a Pod> + use<'a> {
@@ -264,6 +266,27 @@ impl<'a> Audit<'a> {
             !node.is_in_step() || node.replacement <= ReplacementStatus::Ending,
             "its pods' successors have not started",
         )
+    }
+
+    fn eviction(&self, target: &Ref, cause: EvictionCause) -> Verdict {
+        let (_, pod, _) = self.bound_pod(target)?;
+        match cause {
+            EvictionCause::Drain => self.drain(target),
+            EvictionCause::Surged => require(
+                pod.surging().and_then(|begun| begun.relieved_at).is_some_and(|time| time <= self.snapshot.now),
+                "its successor is not Ready",
+            ),
+            EvictionCause::Repair | EvictionCause::Replacement => {
+                require(pod.is_movable() && !pod.surges(), "its successor is to start first")?;
+                self.voluntary_eviction(target, cause)
+            }
+        }
+    }
+
+    fn drain(&self, target: &Ref) -> Verdict {
+        let (_, pod, node) = self.bound_pod(target)?;
+        require(node.deleting, "its node is not being terminated")?;
+        require(!pod.is_protected(), "it is under do-not-disrupt")
     }
 
     fn voluntary_eviction(&self, target: &Ref, cause: EvictionCause) -> Verdict {

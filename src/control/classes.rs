@@ -79,6 +79,8 @@ pub fn lay_over(objects: &mut Objects, readings: &Readings, recent: &Recent, hea
                     });
                     header.reservations.insert(id.clone(), free.saturating_sub(taken.count() as u32));
                 }
+                header.placement_groups.remove(&name);
+                header.placement_groups.extend(resolved.placement_group.clone().map(|group| (name.clone(), group)));
                 header.public_classes.extend(resolved.has_public_subnet.then(|| name.clone()));
                 objects.node_classes.insert(name, with_status(&class, resolved).into());
             }
@@ -93,6 +95,8 @@ pub fn inquire(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
 pub fn reconcile(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
     let (readings, world) = (&cycle.world.readings, cycle.world);
     draft.state().reservations = world.header.reservations.clone();
+    let groups = world.header.placement_groups.iter().filter(|(class, _)| world.classes.contains_key(*class));
+    draft.state().placement_groups = groups.map(|(class, group)| (class.clone(), group.clone())).collect();
     for class in world.classes.values() {
         let resolved = reading(class, readings).and_then(Seen::value);
         if let Some(resolved) = resolved.filter(|_| !class.spec.role.is_empty() && world.cluster_uid().is_some()) {
@@ -117,6 +121,7 @@ fn report(cycle: &Cycle<'_>, class: &NodeClass, validation: Option<&Validation>)
         Readiness::Failed(why) => conditions.push(("Ready", false, why.as_str())),
         Readiness::Ready(resolved) => {
             conditions.extend(PARTS.into_iter().chain(["Ready"]).map(|part| (part, true, "")));
+            conditions.extend(resolved.placement_group.is_some().then_some(("PlacementGroupReady", true, "")));
             let current = with_status(class, resolved);
             conditions.extend(validation.map(|last| validation::condition(&current, last)));
             if current != *class {

@@ -108,7 +108,7 @@ impl Controller {
         // No plan is made before the catalog has come, so until then none is needed.
         let catalog = readings.catalog.value().cloned().unwrap_or_else(|| Arc::new(Catalog::empty()));
         let initialization_timeout = self.config.registration_timeout;
-        let assumptions = Assumptions { now, initialization_timeout, ..self.config.assumptions };
+        let assumptions = Assumptions { now, initialization_timeout, ..self.config.assumptions.clone() };
         let mut snapshot = Snapshot::new(&objects, catalog, &assumptions)?;
         readings.commitments.iter().for_each(|commitments| commitments.apply(&mut snapshot));
         let (snapshot, identity, state) = (snapshot.into(), self.identity.clone(), self.state.clone());

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::action::{Action, EventReason, EvictionCause, Ref, Subject};
 use super::decision::{Cycle, Draft};
 use super::events::explain_stay;
+use super::surge;
 use crate::api::{Text, names};
 use crate::snapshot::{Node, Phase, Pod, Role, age};
 
@@ -34,7 +35,9 @@ pub fn drain(
     let turn = |pod: &Pod| (snapshot.templates[pod.template].priority >= CRITICAL_PRIORITY, pod.role != Role::Workload);
     let Some(first) = pods.clone().map(turn).min() else { return !snapshot.hides_pod_on(node) };
     let mut budgets = snapshot.pod_budgets.tally();
-    for pod in pods.filter(|pod| pod.phase == Phase::Bound && !cycle.recent.was_evicted(&pod.key)) {
+    // One that waits for its successor is evicted here only once there is no time left for that.
+    let is_due = |pod: &Pod| pod.phase == Phase::Bound || (pod.surging().is_some() && may_go.is_none());
+    for pod in pods.filter(|pod| is_due(pod) && !cycle.recent.was_evicted(&pod.key)) {
         let Some(object) = pod.object.as_deref() else { continue };
         let (target, uid) = (Ref::pod(object), object.metadata.uid.clone());
         let last_moment = deadline.and_then(|deadline| deadline.checked_sub(object.grace_period()).ok());
@@ -48,7 +51,9 @@ pub fn drain(
             && (pod.role != Role::Workload || may_go.is_none_or(|pods| pods.contains(&pod.key)))
         {
             let subject = Subject::Eviction { pod: uid, is_budget_spent: budgets.take(pod).is_err() };
-            draft.act(subject, [Action::Evict { pod: target, node: node.name.clone(), cause: EvictionCause::Drain }]);
+            let (node, cause) = (node.name.clone(), EvictionCause::Drain);
+            let in_good_time = may_go.and_then(|_| surge::begin_move(pod, cause));
+            draft.act(subject, [in_good_time.unwrap_or(Action::Evict { pod: target, node, cause })]);
         }
     }
     false

@@ -22,8 +22,12 @@ pub fn follow_up(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
                 let message = format!("Evicted from {node}, since {cause}");
                 draft.say(EventReason::Evicted.about(pod.clone(), message), Duration::ZERO);
             }
+            (Action::Surge { pod, node, cause, .. }, Outcome::Done) => {
+                let message = format!("It leaves {node} once its successor is Ready, since {cause}");
+                draft.say(EventReason::Surging.about(pod.clone(), message), Duration::ZERO);
+            }
             (
-                Action::Evict { pod, node, .. },
+                Action::Evict { pod, node, .. } | Action::Surge { pod, node, .. },
                 Outcome::Postponed(why) | Outcome::Refused(why) | Outcome::Unknown(why),
             ) => {
                 explain_stay(pod.clone(), node, why, draft);

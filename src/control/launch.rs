@@ -10,12 +10,12 @@ use super::decision::{Cycle, Draft};
 use super::lifecycle::{self, give_up};
 use super::order::{claim_labels, labels_as};
 use super::patch::with_conditions;
-use super::reply::{LaunchReply, Launched, Shortage};
+use super::reply::{LaunchReply, Launched, NO_CAPACITY, Shortage};
 use super::stage::{Lifecycle, Managed};
 use crate::api::{self, Labels, Text, names};
 use crate::render::{counted, price};
-use crate::snapshot::quota_key;
 use crate::snapshot::stored::{self, LaunchOrder};
+use crate::snapshot::{Pool, is_dedicated, quota_key};
 
 const LAUNCH_TIMEOUT: Duration = Duration::from_mins(5);
 /// The first wait after a launch that failed for another reason than capacity. A new instance profile needs about this long.
@@ -103,7 +103,12 @@ fn set_aside(
     draft: &mut Draft<'_>,
 ) {
     let (snapshot, catalog) = (cycle.snapshot, &cycle.snapshot.market.catalog);
+    let is_confined = |pool: &&Pool| pool.placement_group.is_some() || is_dedicated(&*one.claim.metadata.labels);
+    let confined = snapshot.pool_named(one.pool_name()).filter(is_confined).filter(|_| code == NO_CAPACITY);
     match shortage {
+        Shortage::Capacity(offering) if let Some(pool) = confined => {
+            draft.state().mark_unavailable_to(pool, offering, code, cycle.now)
+        }
         Shortage::Capacity(offering) => draft.state().mark_unavailable(offering.clone(), code, cycle.now),
         Shortage::Refusal(offering) => {
             if let Some(pool) = snapshot.pool_named(one.pool_name()) {

@@ -41,6 +41,7 @@ mod status;
 mod steering;
 mod steps;
 mod successors;
+mod surge;
 mod template;
 mod termination;
 mod trial;
@@ -90,11 +91,12 @@ fn consolidate(cycle: &Cycle<'_>, proposal: Option<&Proposal>, draft: &mut Draft
         return;
     }
     draft.state().precedents.clone_from(&cycle.snapshot.market.precedents);
-    beside::announce_refusals(cycle, draft);
+    beside::warn_pools(cycle, draft);
     beside::follow_launches(cycle, draft);
     beside::tidy(cycle, draft);
     landing::land(cycle, draft);
     successors::follow(cycle, draft);
+    surge::follow(cycle, draft);
     breaker::watch(cycle, draft);
     if let Some(mut admitted) = proposal.and_then(|proposal| admission::admit(cycle, proposal, draft)) {
         beside::leave_provisioning(cycle.snapshot, &mut admitted);
@@ -135,6 +137,7 @@ fn provision(cycle: &Cycle<'_>, proposal: Option<&Proposal>, draft: &mut Draft<'
     landing::land(cycle, draft);
     events::announce_nominations(cycle, draft);
     successors::follow(cycle, draft);
+    surge::follow(cycle, draft);
     breaker::watch(cycle, draft);
 
     let admitted = proposal.and_then(|proposal| admission::admit(cycle, proposal, draft));

@@ -8,7 +8,7 @@ use anyhow::Context;
 use super::classes::{Readiness, readiness};
 use super::decision::Cycle;
 use super::fleet::{CLUSTER_UID_TAG, pool_tags};
-use super::template::TemplateSpec;
+use super::template::{Placement, TemplateSpec};
 use super::user_data::NodeSetup;
 use super::world::Resolved;
 use crate::api::{
@@ -30,10 +30,7 @@ pub fn labels_as(
     instance_type: &str,
 ) -> Option<(usize, OfferingLabels)> {
     let position = snapshot.market.catalog.position(instance_type)?;
-    let open = |key: &Text| {
-        pool.custom_keys().contains(key) || *key == names::RESERVATION_ID || *key == names::RESERVATION_TYPE
-    };
-    let custom = labels.iter().filter(|(key, _)| open(key)).map(|(key, value)| (key.clone(), value.clone())).collect();
+    let custom = pool.open_labels(labels);
     Some((
         position,
         snapshot.market.labels(pool, position, labels.get(names::ZONE)?, CapacityType::of(labels), &custom),
@@ -125,7 +122,8 @@ pub fn order(
     let cluster_uid = cycle.world.cluster_uid().context("the cluster's identity is not known")?;
     tags.extend([(names::NODE_CLAIM.into(), launch.name.clone()), (CLUSTER_UID_TAG.into(), cluster_uid.clone())]);
     let (zone, capacity_type, context) = (launch.zone.clone(), launch.capacity_type, pool.class.spec.context.clone());
-    let request = LaunchOrder { zone, subnet, capacity_type, choices, tags, context, retries: 0 };
+    let block_end = launch.labels.get(names::RESERVATION_ID).and_then(|id| pool.reservation(id)?.block_end());
+    let request = LaunchOrder { zone, subnet, capacity_type, choices, tags, context, retries: 0, block_end };
     Ok(Order { claim: claim(pool, launch, &request, circuit), request, templates })
 }
 
@@ -163,12 +161,15 @@ fn template(
         raid0: pool.sizer.raid0,
         own: &pool.class.spec.user_data,
     };
+    let wants_efa = [names::EFA, names::CLAIMED_EFAS].iter().any(|name| launch.requests.contains_key(*name));
     Ok(TemplateSpec {
         image: pool.image_for(&labels).context("no image of the EC2NodeClass suits the type")?.clone(),
         user_data: setup.render().with_context(|| format!("EC2NodeClass {}", pool.class.metadata.name))?,
         is_spot: launch.capacity_type == CapacityType::Spot,
         reservation: labels.label(names::RESERVATION_ID).cloned(),
-        efa_interfaces: if launch.requests.contains_key(names::EFA) { capacity.get(names::EFA) } else { 0 },
+        efa_interfaces: if wants_efa { capacity.get(names::EFA) } else { 0 },
+        is_capacity_block: labels.label(names::RESERVATION_TYPE).is_some_and(|kind| *kind == names::CAPACITY_BLOCK),
+        placement: Placement::of(&labels),
         tags: tags.clone(),
         ..TemplateSpec::of_class(&pool.class, cluster.service_cidr.as_ref().is_some_and(|cidr| cidr.contains(':')))
     })

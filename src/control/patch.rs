@@ -77,6 +77,14 @@ impl Action {
             Self::Label(object, changes) => (object, json!({"metadata": {"labels": entries(changes)}})),
             Self::Annotate(object, changes) => (object, json!({"metadata": {"annotations": entries(changes)}})),
             Self::Mark(claim, mark) => (claim, json!({"metadata": {"annotations": entries(&mark.changes())}})),
+            Self::Surge { pod, record, .. } => {
+                let annotations = entries(&[stored::SURGING.set(record)]);
+                (pod, json!({"metadata": {"labels": {names::TEMPLATE_HASH: null}, "annotations": annotations}}))
+            }
+            Self::UndoSurge { pod, hash, owners } => {
+                let (labels, annotations) = (json!({names::TEMPLATE_HASH: hash}), entries(&[stored::SURGING.clear()]));
+                (pod, json!({"metadata": {"labels": labels, "annotations": annotations, "ownerReferences": owners}}))
+            }
             Self::RemoveFinalizer(object, others) => (object, json!({"metadata": {"finalizers": others}})),
             Self::SetStatus(object, status) | Self::RecordLaunch(object, _, status) => {
                 (object, json!({"status": status}))
@@ -131,6 +139,8 @@ impl Action {
             }
             Self::Tolerate { pod, hold, .. } => ("Tolerate", pod.to_string(), hold.to_string()),
             Self::Evict { pod, node, cause } => ("Evict", pod.to_string(), format!("from {node}, since {cause}")),
+            Self::Surge { pod, node, cause, .. } => ("Surge", pod.to_string(), format!("from {node}, since {cause}")),
+            Self::UndoSurge { pod, .. } => ("UndoSurge", pod.to_string(), String::new()),
             Self::DeletePod { pod, .. } => ("DeletePod", pod.to_string(), String::new()),
             Self::DeleteClaim(claim) => ("DeleteClaim", claim.to_string(), String::new()),
             Self::DeleteNode(node) => ("DeleteNode", node.to_string(), String::new()),

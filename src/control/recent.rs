@@ -138,7 +138,7 @@ impl Recent {
         let attempts = self.pauses.get(subject).map_or(0, |pause| pause.attempts);
         let pause = match failure {
             // Refused pods are passed over one by one, so the next wave need not wait.
-            Some((Action::Evict { .. }, _)) if *subject == Subject::Wave => {
+            Some((Action::Evict { .. } | Action::Surge { .. }, _)) if *subject == Subject::Wave => {
                 Pause { until: now, attempts: 0, is_after_error: false }
             }
             Some((_, Outcome::Denied(_))) => {
@@ -176,7 +176,7 @@ impl Recent {
                 self.unconfirmed_claims.insert(claim.metadata.name.clone(), later(now, CONFIRMATION));
             }
             (Action::Launch(claim, order), _) => self.note_send(&claim.name, order.retries, outcome),
-            (Action::Evict { pod, .. }, _) => {
+            (Action::Evict { pod, .. } | Action::Surge { pod, .. }, _) => {
                 if matches!(outcome, Outcome::Done | Outcome::Unknown(_)) {
                     let doubted_until = (*outcome != Outcome::Done).then(|| later(now, CONFIRMATION));
                     self.unshown_evictions.insert(pod.key(), Unshown { uid: pod.uid.clone(), doubted_until });

@@ -1,14 +1,15 @@
-//! Undoes every hold, cordon, taint and step of dovetail's, and hands its nodes back to Karpenter.
+//! Undoes every hold, cordon, taint, surge and step of dovetail's, and hands its nodes back to Karpenter.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::action::{Action, Chain, Mark, Ref, Subject};
 use super::beside::unguard;
 use super::landing::lift;
+use super::surge;
 use crate::api::{self, Metadata, NodeClaim, Objects, Text, names};
-use crate::snapshot::Reason;
 use crate::snapshot::stored::{self, Change};
+use crate::snapshot::{Reason, SurgeRecord};
 
 /// In place of a hash of Karpenter's, which is a number. It differs from every one, so the node stays drifted.
 const DRIFTED_HASH: &str = "drifted";
@@ -25,20 +26,29 @@ pub enum Extent {
 pub fn release(objects: &Objects, extent: Extent) -> Vec<Chain> {
     let chain = |object: &Metadata, actions: Vec<Action>| {
         (!actions.is_empty()).then(|| Chain {
-            subject: Subject::Node(object.uid.clone()),
+            subject: Subject::Release(object.uid.clone()),
             actions,
             rest: Duration::ZERO,
         })
     };
-    let mut claims: Vec<&NodeClaim> = objects.node_claims.values().map(AsRef::as_ref).collect();
     let mut chains = Vec::new();
+    for pod in objects.pods.values().filter(|pod| !pod.metadata.is_deleting()) {
+        let undo = SurgeRecord::of(&pod.metadata).map(|record| surge::undo(pod, &record));
+        chains.extend(chain(&pod.metadata, undo.into_iter().collect()));
+    }
+    let (joined, alone): (Vec<&NodeClaim>, _) = objects
+        .node_claims
+        .values()
+        .map(AsRef::as_ref)
+        .partition(|claim| objects.nodes.contains_key(&claim.status.node_name));
+    let by_node: BTreeMap<&Text, &NodeClaim> =
+        joined.into_iter().map(|claim| (&claim.status.node_name, claim)).collect();
     for node in objects.nodes.values() {
-        let claim = claims.iter().position(|claim| claim.status.node_name == node.metadata.name);
-        let claim = claim.map(|at| claims.swap_remove(at));
+        let claim = by_node.get(&node.metadata.name).copied();
         let of_claim = claim.map(|claim| of_claim(objects, claim, extent)).unwrap_or_default();
         chains.extend(chain(&node.metadata, of_node(node, claim, extent).into_iter().chain(of_claim).collect()));
     }
-    chains.extend(claims.into_iter().filter_map(|claim| chain(&claim.metadata, of_claim(objects, claim, extent))));
+    chains.extend(alone.into_iter().filter_map(|claim| chain(&claim.metadata, of_claim(objects, claim, extent))));
     chains
 }
 
@@ -47,7 +57,7 @@ pub fn release(objects: &Objects, extent: Extent) -> Vec<Chain> {
 pub fn ask_for_hashes(objects: &Objects) -> Vec<Chain> {
     let lacking = |hash: &str, label: &str| -> BTreeSet<Text> {
         let claims = objects.node_claims.values().map(|claim| &claim.metadata);
-        let own = claims.filter(|claim| stored::LAUNCH.is_on(claim) && is_unhashed(claim, hash));
+        let own = claims.filter(|claim| is_unhashed(claim, hash));
         own.filter_map(|claim| claim.label(label).map(Text::from)).collect()
     };
     let (of_pools, of_classes) =
@@ -59,16 +69,17 @@ pub fn ask_for_hashes(objects: &Objects) -> Vec<Chain> {
     let versioned = pools.chain(classes).filter(|(_, object, version)| object.annotation(version).is_some());
     versioned
         .map(|(resource, object, version)| Chain {
-            subject: Subject::Status(object.uid.clone()),
+            subject: Subject::Release(object.uid.clone()),
             actions: vec![Action::Annotate(Ref::new(resource, object), vec![(version.into(), None)])],
             rest: Duration::ZERO,
         })
         .collect()
 }
 
-fn is_unhashed(claim: &Metadata, hash: &str) -> bool {
-    claim.annotation(hash).is_none()
-        || (claim.annotation(hash) == Some(DRIFTED_HASH) && claim.annotation(names::POOL_HASH_VERSION).is_none())
+/// Whether dovetail launched it, and Karpenter has yet to give it this hash.
+pub fn is_unhashed(claim: &Metadata, hash: &str) -> bool {
+    let is_unversioned = || claim.annotation(names::POOL_HASH_VERSION).is_none();
+    stored::LAUNCH.is_on(claim) && claim.annotation(hash).is_none_or(|value| value == DRIFTED_HASH && is_unversioned())
 }
 
 /// An interruption's message has been consumed, so its mark is all that is left of it.

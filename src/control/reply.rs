@@ -55,6 +55,7 @@ pub enum Shortage {
     Quota(Text),
 }
 
+pub const NO_CAPACITY: &str = "InsufficientInstanceCapacity";
 const PASSING: [&str; 5] =
     ["RequestLimitExceeded", "InternalError", "ServerInternal", "ServiceUnavailable", "Unavailable"];
 
@@ -95,7 +96,7 @@ fn shortage(order: &LaunchOrder, code: &str, choice: &Choice, is_by_type: bool) 
         (&choice.instance_type, order.zone_of(choice), order.capacity_type.as_str());
     let offering = || offering_key(instance_type, zone, capacity_type);
     Some(match code {
-        "InsufficientInstanceCapacity"
+        NO_CAPACITY
         | "UnfulfillableCapacity"
         | "Unsupported"
         | "ReservationCapacityExceeded"

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::fleet::{Fleet, Instance, InstanceState, instance_id};
 use super::recent::Recent;
 use super::world::World;
-use crate::api::{self, NodeClaim, Taint, Text, names};
+use crate::api::{self, NodeClaim, Resources, Taint, Text, names};
 use crate::snapshot::{Node, NodeId, Reason, age, stored};
 
 /// An instance that is tagged with a claim's name, but this much older, was launched for an earlier claim of that name.
@@ -211,16 +211,16 @@ fn lifecycle<'a>(
     } else if object.metadata.label(names::INITIALIZED).is_some() {
         Lifecycle::Initialized
     } else if node.is_degraded {
-        Lifecycle::Degraded { lacks: lacks(claim, object, node.published_gpus) }
+        Lifecycle::Degraded { lacks: lacks(claim, object, &node.published_devices) }
     } else {
         Lifecycle::Registered {
             since: claim.since("Registered").unwrap_or(now),
-            lacks: lacks(claim, object, node.published_gpus),
+            lacks: lacks(claim, object, &node.published_devices),
         }
     }
 }
 
-fn lacks(claim: &NodeClaim, node: &api::Node, published_gpus: i64) -> Vec<Lack> {
+fn lacks(claim: &NodeClaim, node: &api::Node, published_devices: &Resources) -> Vec<Lack> {
     let is_startup = |taint: &Taint| {
         claim.spec.startup_taints.iter().any(|declared| declared.key == taint.key && declared.effect == taint.effect)
     };
@@ -229,7 +229,7 @@ fn lacks(claim: &NodeClaim, node: &api::Node, published_gpus: i64) -> Vec<Lack> 
     let extended =
         claim.spec.resources.requests.iter().filter(|(name, amount)| amount.units() > 0 && name.contains('/'));
     let offered = |name: &Text| match name.as_str() {
-        names::CLAIMED_GPUS => published_gpus,
+        names::CLAIMED_GPUS | names::CLAIMED_EFAS => published_devices.get(name),
         _ => node.status.allocatable.get(name).map_or(0, |amount| amount.units()),
     };
     let missing = extended.filter(|(name, _)| offered(name) <= 0);

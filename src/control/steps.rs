@@ -116,8 +116,11 @@ fn begin(cycle: &Cycle<'_>, one: &Managed<'_>, removal: &Removal) -> Vec<Action>
         return Vec::new();
     }
     let cost = removal.hourly_price.map(|cost| format!("; it costs {} an hour", price(cost))).unwrap_or_default();
-    let event = EventReason::Removing.about(claim.clone(), format!("Removing the node as {reason}{cost}"));
-    let mark = Action::Mark(claim, Mark::Leaving { reason, since: cycle.now, deadline: None });
+    let deadline = one.node.reclaimed_at.filter(|_| reason == Reason::Interrupted);
+    let cause = deadline.map(|time| format!(", since its capacity block is ending and EC2 takes it at {time:.0}"));
+    let message = format!("Removing the node as {reason}{}", cause.unwrap_or(cost));
+    let event = EventReason::Removing.about(claim.clone(), message);
+    let mark = Action::Mark(claim, Mark::Leaving { reason, since: cycle.now, deadline });
     [mark, Action::Say(event)].into_iter().chain(taint(cycle.snapshot, one)).collect()
 }
 

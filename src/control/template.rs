@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
-use crate::api::{BlockDevice, Ebs, Flag, GI, Int, Labels, MetadataOptions, NodeClass, Quantity, Text};
-use crate::snapshot::{Family, digest};
+use crate::api::{
+    BlockDevice, Ebs, Flag, GI, Int, Labels, MetadataOptions, NodeClass, Quantity, Text, is_default, names,
+};
+use crate::snapshot::{Family, Labelled, digest, is_dedicated};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct TemplateSpec {
@@ -23,6 +25,28 @@ pub struct TemplateSpec {
     pub is_ipv6: bool,
     /// Always off. Where the account turns them on, EC2 refuses every tag whose key has a slash.
     pub has_metadata_tags: bool,
+    // These are left out where they are unused, so that other templates keep their names.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_capacity_block: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub placement: Placement,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Placement {
+    pub group: Option<Text>,
+    pub partition: Option<i32>,
+    pub is_dedicated: bool,
+}
+
+impl Placement {
+    pub fn of(labels: &impl Labelled) -> Self {
+        Self {
+            group: labels.label(names::PLACEMENT_GROUP).cloned(),
+            partition: labels.label(names::PARTITION).and_then(|number| number.parse().ok()),
+            is_dedicated: is_dedicated(labels),
+        }
+    }
 }
 
 impl TemplateSpec {

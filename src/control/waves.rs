@@ -8,7 +8,7 @@ use super::admission::{Admitted, is_running};
 use super::decision::{Cycle, Draft};
 use super::steering::{rivals, steer_from};
 use super::steps::{SPARED_FOR, is_marked, stays_to_the_end};
-use super::{breaker, landing};
+use super::{breaker, landing, surge};
 use crate::api::{CPU, MEMORY, Text};
 use crate::snapshot::{EvictionRecord, Node, NodeId, Pod, Reason, ReplacementStatus, Snapshot, age, later, stored};
 
@@ -124,7 +124,13 @@ fn next_wave<'a>(cycle: &Cycle<'a>, admitted: &Admitted<'_>, draft: &mut Draft<'
     }
     moves.retain(|one| is_possible(one) && has_room(one) && snapshot.pod_budgets.exhausted(one.pod).is_none());
     let (open, is_steered) = (moves.first()?.to, destinations.len() <= MOST_STEERED);
-    let chosen = moves.into_iter().filter(|one| (!is_steered || one.to == open) && budgets.take(one.pod).is_ok());
+    // The plan has left a spread room for one pod more than it has, and not for several.
+    let mut spreading = BTreeSet::new();
+    let mut may_overlap = |pod: &Pod| {
+        !pod.surges() || snapshot.templates[pod.template].spread.is_empty() || spreading.insert(pod.template)
+    };
+    let to_open = moves.into_iter().filter(|one| !is_steered || one.to == open);
+    let chosen = to_open.filter(|one| may_overlap(one.pod) && budgets.take(one.pod).is_ok());
     let moves: Vec<Move<'_>> = chosen.take(size).collect();
     let pods: Vec<_> = moves.iter().map(|one| &snapshot.templates[one.pod.template]).collect();
     let rivals = if is_steered { &rivals(snapshot, open, &pods, &destinations) - &sources } else { BTreeSet::new() };
@@ -154,7 +160,7 @@ fn actions(cycle: &Cycle<'_>, wave: &Wave<'_>) -> Vec<Action> {
         .filter_map(|(id, edit)| Some(Action::EditNode(Ref::node(snapshot.nodes[id].object.as_ref()?), edit)));
     let evictions = wave.moves.iter().filter_map(|one| {
         let cause = if one.makes_room { EvictionCause::Repair } else { EvictionCause::Replacement };
-        Some(Action::Evict { pod: Ref::pod(one.pod.object.as_ref()?), node: one.pod.node_name.clone(), cause })
+        surge::begin_move(one.pod, cause)
     });
     edits.chain(evictions).collect()
 }

@@ -52,6 +52,7 @@ pub struct Resolved {
     pub free_addresses: BTreeMap<Text, i64>,
     /// By capacity reservation.
     pub free_instances: BTreeMap<Text, u32>,
+    pub placement_group: Option<api::PlacementGroup>,
     /// Some subnet gives each instance a public address.
     pub has_public_subnet: bool,
     pub warnings: Vec<String>,

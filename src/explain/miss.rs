@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::{Explainer, size};
 use crate::api::{Text, names, show};
 use crate::formulate::{held_by, usage_of};
-use crate::snapshot::{Clause, Labelled, Offering, Phase, PodId, PodTerm, PoolId, Requirement, admit, repelling};
+use crate::snapshot::{
+    Clause, Labelled, MinValuesPolicy, Offering, Phase, PodId, PodTerm, PoolId, Requirement, Variety, admit, repelling,
+};
 
 /// The filters, in order. A later miss is a nearer one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -156,11 +158,13 @@ impl<'a> Explainer<'a> {
                 }
             },
         )?;
-        if let Some((key, least)) = pool.min_values.iter().find(|(key, least)| distinct(key, &offerings).len() < *least)
+        let mut variety = Variety::new(snapshot, pool_id);
+        offerings.iter().for_each(|offering| _ = variety.add(offering.instance_type));
+        if let Some((key, least, found)) =
+            variety.shortfall().filter(|_| pool.min_values_policy == MinValuesPolicy::Strict)
         {
-            let found = distinct(key, &offerings).len();
             let message = format!(
-                "NodePool {name} asks for {least} values of {key} (minValues), and the types that hold the pod have {found}; lower minValues"
+                "NodePool {name} asks for {least} values of {key} (minValues), and the types that hold the pod have {found}; lower minValues, or set --min-values-policy best-effort"
             );
             return Err(Miss::new(Stage::MinValues, "MinValuesNotMet", message));
         }
@@ -191,7 +195,20 @@ impl<'a> Explainer<'a> {
                 },
             )?;
         }
-        Ok(offerings)
+        let used_up = |offering: &Offering| {
+            let (allotment, free) = &snapshot.market.allotments[snapshot.market.allotment_of(&offering.labels)?];
+            let launched = self.plan.node_claims.iter().filter(|launch| allotment.covers(&*launch.labels));
+            (launched.count() >= *free as usize).then_some(allotment)
+        };
+        narrow(
+            offerings,
+            |offering| used_up(offering).is_none(),
+            |left| {
+                let example = used_up(left[0]).map(ToString::to_string).unwrap_or_default();
+                let message = format!("all that NodePool {name} could launch it into is full, such as {example}");
+                Miss::new(Stage::Limits, "NodePoolLimit", message)
+            },
+        )
     }
 
     /// Once the plan is carried out.
@@ -305,8 +322,9 @@ impl<'a> Explainer<'a> {
         } else if let Some(rule) = spread.filter(|rule| rule.key != names::HOSTNAME || by_node.is_empty()) {
             let domains =
                 if rule.min_domains > 1 { format!(" and minDomains {}", rule.min_domains) } else { String::new() };
+            let whose = if rule.is_default { "kube-scheduler's default" } else { "its" };
             let rule = format!(
-                "its spread over {} (maxSkew {}{domains}, pods that match {})",
+                "{whose} spread over {} (maxSkew {}{domains}, pods that match {})",
                 rule.key, rule.max_skew, rule.query.selector
             );
             miss(

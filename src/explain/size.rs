@@ -3,18 +3,27 @@
 use super::miss::{Miss, Stage};
 use crate::api::{CPU, DISK, GB, MEMORY, MI, PODS, Resources, Text, show};
 use crate::render::counted;
-use crate::snapshot::{Offering, PodId, Snapshot};
+use crate::snapshot::{NodeSize, Offering, PodId, Snapshot};
 
 /// Volumes are counted as resources here, under names that no resource can have.
 const EBS: &str = "EBS volumes";
 const INSTANCE_STORE: &str = "instance store";
+/// Followed by a CSI driver's name.
+const ATTACHMENTS: &str = "the attachments of ";
 
 pub fn needs(snapshot: &Snapshot, pod: PodId) -> Resources {
     let mut needs = snapshot.template_of(pod).requests.clone();
     for (_, volume) in snapshot.pods[pod].volumes_when_placed() {
         needs.add(&[(EBS, volume.ebs.into()), (INSTANCE_STORE, volume.local_bytes)].into_iter().collect());
+        if let Some(driver) = &volume.limited_driver {
+            needs.add(&[(format!("{ATTACHMENTS}{driver}").as_str(), 1)].into_iter().collect());
+        }
     }
     needs.without_zeros()
+}
+
+fn attachments(size: &NodeSize, resource: &str) -> Option<i64> {
+    size.attachments.get(resource.strip_prefix(ATTACHMENTS)?).copied()
 }
 
 fn worst<'a>(
@@ -40,7 +49,7 @@ pub fn lack<'a>(needs: &'a Resources, offering: &'a Offering) -> Option<(&'a Tex
     let room = |name: &str| match name {
         EBS => fitting.size.ebs_slots,
         INSTANCE_STORE => fitting.size.local_bytes,
-        _ => fitting.room.get(name),
+        _ => attachments(&fitting.size, name).unwrap_or_else(|| fitting.room.get(name)),
     };
     let of_daemons = fitting.room.iter().filter(|(name, _)| !needs.has(name)).map(|(name, _)| (name, 0));
     worst(needs.iter().chain(of_daemons), room)
@@ -53,6 +62,7 @@ pub fn reason(resource: &str) -> String {
         PODS => "PodSlots",
         DISK => "EphemeralStorage",
         EBS => "VolumeAttachments",
+        _ if resource.starts_with(ATTACHMENTS) => "VolumeAttachments",
         INSTANCE_STORE => "LocalStorage",
         _ => "Resources",
     };
@@ -78,7 +88,7 @@ pub fn steps(snapshot: &Snapshot, offering: &Offering, resource: &str) -> (i64, 
         MEMORY => i64::from(snapshot.market.instance_type(offering).memory_mib) * MI,
         EBS => size.ebs_slots,
         INSTANCE_STORE => size.local_bytes,
-        _ => size.capacity.get(resource),
+        _ => attachments(size, resource).unwrap_or_else(|| size.capacity.get(resource)),
     };
     let overhead = if size.memory_is_learned { "VM overhead (as on your nodes)" } else { "VM overhead" };
     let of_memory = |amount: i64| if resource == MEMORY { amount } else { 0 };

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::{Labels, Text, names};
 use crate::catalog::CapacityType;
 pub use crate::catalog::HOURS_A_MONTH;
-use crate::snapshot::{Offering, Reason, Snapshot};
+use crate::snapshot::{Offering, Pool, Reason, Snapshot, Variety};
 
 pub const FORMAT_VERSION: u32 = 1;
 /// Dollars an hour.
@@ -144,6 +144,9 @@ pub struct Eviction {
     pub pod: Text,
     pub node: Text,
     pub reason: Reason,
+    /// Its successor is Ready before it is evicted.
+    #[serde(default, skip_serializing_if = "crate::api::is_default")]
+    pub surge: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -249,6 +252,16 @@ pub fn dollars(amount: f64) -> f64 {
 }
 
 impl Snapshot {
+    /// Which `minValues` of its pool the launch's types fall short of, if any.
+    pub fn unmet_min_values(&self, launch: &Launch) -> Option<&Text> {
+        let is_its =
+            |pool: &Pool| !pool.min_values.is_empty() && pool.name == launch.node_pool && pool.replicas().is_none();
+        let mut variety = Variety::new(self, self.pools.iter().position(is_its)?);
+        let types = [&launch.instance_type].into_iter().chain(&launch.fallback_types).chain(&launch.flexible_types);
+        types.filter_map(|name| self.market.catalog.position(name)).for_each(|kind| _ = variety.add(kind));
+        variety.shortfall().map(|(key, ..)| key)
+    }
+
     pub fn offering_of(&self, launch: &Launch) -> Option<&Offering> {
         let position = self.market.catalog.position(&launch.instance_type)?;
         let of_type = self.market.offerings.iter().filter(|offering| offering.instance_type == position);

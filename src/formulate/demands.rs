@@ -13,8 +13,8 @@ use super::places::{Filter, Places};
 use crate::api::{CPU, MEMORY, Resources, Text, names};
 use crate::problem::UNLIMITED;
 use crate::snapshot::{
-    Clause, Node, Offering, Phase, Pod, PodId, Preference, Reason, Selector, Snapshot, Template, TemplateId,
-    VolumeNeeds, WorkloadId, age, stored,
+    Attachments, Clause, Node, Offering, Phase, Pod, PodId, Preference, Reason, Requirement, Selector, Snapshot,
+    Template, TemplateId, VolumeNeeds, WorkloadId, age, stored,
 };
 
 /// A level of relaxation at which every preference is given up.
@@ -77,11 +77,12 @@ pub fn group(snapshot: &Snapshot, request: &SolveRequest, places: &mut Places<'_
         let standing = request.standing.as_ref().map_or(0, |standing| standing[id]);
         let closed = Closed::to(snapshot, pod, request.further_terms.get(&id).copied().unwrap_or(0));
         let capped = pod.replica_of.filter(|workload| request.replica_caps.contains_key(workload));
-        let identity =
-            (pod.template, request.relaxed[id], volumes.collect::<Vec<_>>(), urgency, standing, closed, capped);
+        let (volumes, domains) = (volumes.collect::<Vec<_>>(), pod.successor_domains());
+        let identity = (pod.template, request.relaxed[id], volumes, urgency, standing, closed, capped, domains);
         let index = *known.entry(identity).or_insert_with_key(|(template, relaxed, volumes, ..)| {
             let template_itself = &snapshot.templates[*template];
-            let mut admitted = closures.close(snapshot, passing(places, template_itself, *relaxed, volumes), closed);
+            let passing = passing(places, template_itself, *relaxed, volumes, domains);
+            let mut admitted = closures.close(snapshot, passing, closed);
             if !template_itself.ordered_terms().is_empty() {
                 keep_first_terms(snapshot, template_itself, 1 + closed.further_terms, &mut admitted);
             }
@@ -201,6 +202,7 @@ fn passing(
     template: &Template,
     relaxed: u8,
     volumes: &[(Arc<VolumeNeeds>, Option<Text>)],
+    domains: &[Requirement],
 ) -> Rc<FixedBitSet> {
     if template.unplaceable.is_some() || volumes.iter().any(|(needs, _)| needs.problem.is_some()) {
         return places.none().into();
@@ -211,6 +213,7 @@ fn passing(
         minds_soft_taints: false,
     };
     filter.clauses.extend(volumes.iter().flat_map(|(needs, _)| needs.clauses.iter().cloned()));
+    filter.clauses.extend(domains.iter().cloned().map(Clause::from));
     let mut keys: BTreeSet<&Text> =
         template.affinity.iter().map(|term| &term.key).chain(template.spread.iter().map(|rule| &rule.key)).collect();
     for preference in active_preferences(template, relaxed) {
@@ -230,6 +233,8 @@ fn passing(
 pub enum Dimension {
     Resource(Text),
     EbsVolumes,
+    /// The volumes of another CSI driver.
+    Attachments(Text),
     InstanceStore,
     /// What a node has free of one StorageClass: bytes, or static volumes.
     Reported(Text),
@@ -242,6 +247,7 @@ pub struct Dimensions(Vec<Dimension>);
 pub struct Free<'a> {
     pub resources: &'a Resources,
     pub ebs_slots: Option<i64>,
+    pub attachments: &'a Attachments,
     pub local_bytes: i64,
     pub reported: &'a BTreeMap<Text, i64>,
 }
@@ -289,6 +295,7 @@ impl Dimensions {
         let room = self.0.iter().map(|dimension| match dimension {
             Dimension::Resource(name) => free.resources.get(name),
             Dimension::EbsVolumes => free.ebs_slots.unwrap_or(UNLIMITED),
+            Dimension::Attachments(driver) => free.attachments.get(driver).copied().unwrap_or(UNLIMITED),
             Dimension::InstanceStore if self.0.iter().all(is_reported) => UNLIMITED,
             Dimension::InstanceStore => free.local_bytes,
             Dimension::Reported(class) => free.reported.get(class).copied().unwrap_or(UNLIMITED),
@@ -303,5 +310,6 @@ fn charges(needs: &VolumeNeeds) -> impl Iterator<Item = (Dimension, i64)> + use<
         (Dimension::InstanceStore, if needs.bound { 0 } else { needs.local_bytes }),
         (Dimension::Reported(needs.storage_class.clone()), needs.reported_use()),
     ];
-    all.into_iter().filter(|(_, amount)| *amount > 0)
+    let attachment = needs.limited_driver.clone().map(|driver| (Dimension::Attachments(driver), 1));
+    all.into_iter().filter(|(_, amount)| *amount > 0).chain(attachment)
 }

@@ -72,7 +72,10 @@ impl Existing<'_> {
         let staying: Vec<PodId> = node.pods.iter().copied().filter(|pod| !eviction_set.evicted.contains(pod)).collect();
         let present = [&staying, nominated].concat();
         let mut resources = node.allocatable.clone();
-        let templates = present.iter().map(|pod| snapshot.pods[*pod].template).chain(snapshot.absent_daemons(node));
+        // A pod whose successor starts first leaves its room too late for another that moves.
+        let lingering = eviction_set.evicted.iter().filter(|pod| snapshot.pods[**pod].surges());
+        let templates = present.iter().chain(lingering).map(|pod| snapshot.pods[*pod].template);
+        let templates = templates.chain(snapshot.absent_daemons(node));
         templates.for_each(|template| resources.add_times(&snapshot.templates[template].requests, -1));
         if let Some(baseline) = snapshot.baseline_of(node).filter(|_| self.request.keeps_baselines) {
             let (free, beyond) = (resources.get(CPU), (node.allocatable.get(CPU) - baseline).max(0));
@@ -90,8 +93,13 @@ impl Existing<'_> {
         {
             reported.entry(needs.storage_class.clone()).and_modify(|free| *free -= needs.reported_use());
         }
+        let mut attachments = node.attachments.clone();
+        for driver in mounted.values().filter_map(|needs| needs.limited_driver.as_ref()) {
+            attachments.get_mut(driver).into_iter().for_each(|free| *free -= 1);
+        }
         let room = self.dimensions.room(&Free {
             resources: &resources,
+            attachments: &attachments,
             ebs_slots: node.ebs_slots.map(|slots| slots - mounted.values().filter(|needs| needs.ebs).count() as i64),
             local_bytes: mounted.values().fold(node.local_bytes, |free, needs| free.saturating_sub(needs.local_bytes)),
             reported: &reported,

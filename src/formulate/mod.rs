@@ -22,7 +22,7 @@ use demands::{Demand, Dimensions};
 pub use demands::{NO_PREFERENCES, active_preferences};
 use places::Places;
 pub use pricing::Pricing;
-pub use purchases::{Purchase, Variety, raw_tier, usage_of};
+pub use purchases::{Purchase, raw_tier, usage_of};
 pub use rows::held_by;
 use rules::Rules;
 pub use spot::{SpotCap, SpotFleet, spot_pool};
@@ -44,6 +44,8 @@ pub struct SolveRequest {
     pub relaxed: Vec<u8>,
     /// By pod: how many of its required node affinity terms are tried beyond the first that can be met.
     pub further_terms: BTreeMap<PodId, usize>,
+    /// Under the policy `BestEffort`, once `minValues` has kept a pod out.
+    pub relaxes_min_values: bool,
     /// By pod, when nodes are removed to save money: the tier that it would be in otherwise.
     pub standing: Option<Vec<usize>>,
     pub allowed_disruptions: Vec<AllowedDisruptions>,

@@ -40,7 +40,8 @@ impl Pricing {
         let is_covered =
             || self.minds_bill && snapshot.charge_of(node, []).is_some_and(|charge| charge.usage.is_some());
         let is_wanted = why.saves_money() && !(why == Reason::Empty && is_covered());
-        node.price.filter(|_| is_wanted).map_or(0.0, |price| (price + self.node_cost) * self.min_saving)
+        let of_flag = node.price.filter(|_| is_wanted).map_or(0.0, |price| (price + self.node_cost) * self.min_saving);
+        if why == Reason::Underutilized { of_flag.max(node.balanced_saving) } else { of_flag }
     }
 
     /// The ways to buy an offering: one, or for a burstable type one for each step of cpu. Each has the most cpu that it

@@ -13,7 +13,7 @@ use super::{Meaning, SolveRequest, Stock, spot_pool};
 use crate::api::{Resources, Text, names};
 use crate::catalog::CapacityType;
 use crate::problem::{BinType, COST_TOLERANCE, Load, NodeTest, Problem, RuleId, gcd};
-use crate::snapshot::{Labelled, Offering, OfferingId, Pool, PoolId, Snapshot, UsageType};
+use crate::snapshot::{Offering, OfferingId, Pool, PoolId, Snapshot, UsageType, Variety};
 
 /// Offerings that differ only in ways that no pod of the batch can see, such as their zone.
 #[derive(Clone, Debug)]
@@ -75,7 +75,7 @@ pub fn list(
         if prepaid == 0 && (admits.is_clear() || pool.replicas().is_some() || !fitting.holds_daemons()) {
             continue;
         }
-        let (cell, reservation) = (rules.cell_of[first + id], offering.labels.label(names::RESERVATION_ID));
+        let (cell, allotment) = (rules.cell_of[first + id], market.allotment_of(&offering.labels));
         let usage_type = request.pricing.usage_type(snapshot, offering);
         // Offerings come pool by pool, and with hundreds of pools this map would be much of the memory.
         if purchases.last().is_some_and(|last| last.pool != offering.pool) {
@@ -89,7 +89,7 @@ pub fn list(
             offering.price.to_bits(),
             cell,
             Arc::as_ptr(admits),
-            reservation,
+            allotment,
             (prepaid > 0).then_some(id),
         );
         let ways = known.entry(identity).or_insert_with(|| {
@@ -99,10 +99,12 @@ pub fn list(
             let free = Free {
                 resources: &fitting.room,
                 ebs_slots: Some(size.ebs_slots),
+                attachments: &size.attachments,
                 local_bytes: size.local_bytes,
                 reported: &BTreeMap::new(),
             };
-            let is_exotic = market.instance_type(offering).is_exotic() && reservation.is_none();
+            let is_exotic =
+                market.instance_type(offering).is_exotic() && offering.capacity_type != CapacityType::Reserved;
             let rates = market.commitments.iter().enumerate();
             let whole = Purchase {
                 rates: rates
@@ -119,9 +121,7 @@ pub fn list(
                 residents: company.residents,
                 barred: company.barred,
                 usage: pool.limits.iter().map(|(name, _)| usage_of(name, &size.capacity)).collect(),
-                supply: reservation
-                    .and_then(|id| market.reservations.get(id).copied())
-                    .or((prepaid > 0).then_some(prepaid)),
+                supply: (prepaid > 0).then_some(prepaid).or(allotment.map(|at| market.allotments[at].1)),
                 prepaid,
             };
             let steps = if prepaid > 0 {
@@ -143,7 +143,14 @@ pub fn list(
 
 /// What static pools lack of their `replicas`: each time the cheapest offering in the zone with the fewest nodes.
 fn static_launches(snapshot: &Snapshot, request: &SolveRequest) -> BTreeMap<OfferingId, u32> {
+    let market = &snapshot.market;
     let mut launches = BTreeMap::new();
+    let has_room = |launches: &BTreeMap<OfferingId, u32>, offering: &Offering| {
+        market.allotment_of(&offering.labels).map(|at| &market.allotments[at]).is_none_or(|(allotment, free)| {
+            let drawing = launches.iter().filter(|(other, _)| allotment.covers(&market.offerings[**other].labels));
+            drawing.map(|(_, count)| count).sum::<u32>() < *free
+        })
+    };
     for (id, pool) in snapshot.pools.iter().enumerate() {
         let Some(replicas) = pool.replicas() else { continue };
         let members = snapshot
@@ -176,7 +183,8 @@ fn static_launches(snapshot: &Snapshot, request: &SolveRequest) -> BTreeMap<Offe
             let heirs = snapshot.market.offerings.iter().enumerate().filter(|(_, heir)| {
                 let is_open =
                     heir.pool == id && heir.capacity_type != CapacityType::Reserved && heir.fitting.holds_daemons();
-                is_open && Some(&heir.zone) == node.labels.get(names::ZONE) && load.fits_in(&heir.fitting.room)
+                let is_near = Some(&heir.zone) == node.labels.get(names::ZONE);
+                is_open && is_near && load.fits_in(&heir.fitting.room) && has_room(&launches, heir)
             });
             if let Some((at, heir)) =
                 heirs.reduce(|best, other| if merit(other.1) < merit(best.1) { other } else { best })
@@ -187,7 +195,8 @@ fn static_launches(snapshot: &Snapshot, request: &SolveRequest) -> BTreeMap<Offe
             }
         }
         for _ in 0..lacking {
-            let Some((count, offering)) = by_zone.values_mut().min_by_key(|(count, _)| *count) else { break };
+            let open = by_zone.values_mut().filter(|(_, offering)| has_room(&launches, &market.offerings[*offering]));
+            let Some((count, offering)) = open.min_by_key(|(count, _)| *count) else { break };
             *count += 1;
             *launches.entry(*offering).or_default() += 1;
         }
@@ -232,7 +241,7 @@ pub fn add_to(
     let mut load = Load::new(problem.node_rules.len());
     let mut candidates: Vec<Candidate> = undominated(snapshot, request, purchases)
         .into_iter()
-        .flat_map(|candidate| with_min_values(snapshot, purchases, candidate))
+        .flat_map(|candidate| with_min_values(snapshot, request, purchases, candidate))
         .collect();
     for candidate in &mut candidates {
         let barred = &purchases[candidate.purchase].barred;
@@ -363,10 +372,14 @@ fn families(snapshot: &Snapshot, purchases: &[Purchase]) -> Vec<usize> {
 }
 
 /// Under `minValues`, a node may be loaded only so far that enough other types could take its place.
-fn with_min_values(snapshot: &Snapshot, purchases: &[Purchase], candidate: Candidate) -> Vec<Candidate> {
+fn with_min_values(
+    snapshot: &Snapshot,
+    request: &SolveRequest,
+    purchases: &[Purchase],
+    candidate: Candidate,
+) -> Vec<Candidate> {
     let own = &purchases[candidate.purchase];
-    let minimums = &snapshot.pools[own.pool].min_values;
-    if minimums.is_empty() || own.prepaid > 0 {
+    if snapshot.pools[own.pool].min_values.is_empty() || own.prepaid > 0 || request.relaxes_min_values {
         return vec![candidate];
     }
     let cover = |other: &Purchase| {
@@ -381,13 +394,17 @@ fn with_min_values(snapshot: &Snapshot, purchases: &[Purchase], candidate: Candi
         purchases.iter().filter(|other| other.pool == own.pool && other.stands_in_for(own)).collect();
     others.sort_by(|a, b| cover(b).total_cmp(&cover(a)));
     let room_for = |admits: &FixedBitSet| {
-        let (mut variety, mut room) = (Variety::new(minimums), own.room.clone());
+        let (mut variety, mut room) = (Variety::new(snapshot, own.pool), own.room.clone());
         for other in others.iter().filter(|other| admits.is_subset(&other.admits)) {
-            if other.offerings.iter().fold(false, |helped, id| variety.add(&snapshot.market.offerings[*id]) | helped) {
+            if other
+                .offerings
+                .iter()
+                .fold(false, |helped, id| variety.add(snapshot.market.offerings[*id].instance_type) | helped)
+            {
                 room.iter_mut().zip(&other.room).for_each(|(room, theirs)| *room = (*room).min(*theirs));
             }
         }
-        variety.is_enough().then_some(room)
+        variety.shortfall().is_none().then_some(room)
     };
     let narrowed = |admits: Arc<FixedBitSet>| {
         Some(Candidate {
@@ -435,27 +452,6 @@ impl Purchase {
     /// The same, for the rules within one node.
     pub fn has_company_of(&self, other: &Self) -> bool {
         (&self.residents, &self.barred) == (&other.residents, &other.barred)
-    }
-}
-
-/// The distinct values that some offerings have for a pool's `minValues`.
-pub struct Variety<'a>(Vec<(&'a Text, usize, BTreeSet<&'a Text>)>);
-
-impl<'a> Variety<'a> {
-    pub fn new(minimums: &'a [(Text, usize)]) -> Self {
-        Self(minimums.iter().map(|(key, least)| (key, *least, BTreeSet::new())).collect())
-    }
-
-    /// Returns whether it brought a value that was still wanted.
-    pub fn add(&mut self, offering: &'a Offering) -> bool {
-        let short = self.0.iter_mut().filter(|(_, least, seen)| seen.len() < *least);
-        short.fold(false, |helped, (key, _, seen)| {
-            offering.labels.label(key).is_some_and(|value| seen.insert(value)) | helped
-        })
-    }
-
-    pub fn is_enough(&self) -> bool {
-        self.0.iter().all(|(_, least, seen)| seen.len() >= *least)
     }
 }
 

@@ -1,12 +1,11 @@
-//! What counts nodes across the whole plan: NodePool limits, capacity reservations and disruption budgets.
+//! What counts nodes across the whole plan: NodePool limits, allotments and disruption budgets.
 
 use std::collections::BTreeMap;
 
 use super::purchases::{Purchase, usage_of};
 use super::{Meaning, SolveRequest};
-use crate::api::names;
 use crate::problem::{BinTypeId, Problem, Row};
-use crate::snapshot::{Labelled, NodeId, PoolId, Snapshot};
+use crate::snapshot::{NodeId, PoolId, Snapshot};
 
 pub fn all(
     snapshot: &Snapshot,
@@ -65,10 +64,8 @@ pub fn all(
             }
         }
     }
-    for (reservation, free) in &snapshot.market.reservations {
-        let draws_on = |purchase: &Purchase| {
-            snapshot.market.offerings[purchase.offerings[0]].labels.label(names::RESERVATION_ID) == Some(reservation)
-        };
+    for (allotment, free) in &snapshot.market.allotments {
+        let draws_on = |purchase: &Purchase| allotment.covers(&snapshot.market.offerings[purchase.offerings[0]].labels);
         let drawing = new.iter().filter(|(_, purchase)| draws_on(purchase));
         rows.push(Row::new(drawing.map(|(bin_type, _)| (*bin_type, 1.0)).collect(), (*free).into()));
     }

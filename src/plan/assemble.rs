@@ -58,7 +58,8 @@ pub fn plan(
             .and_then(|node| outcome.removed.get(&node))
             .copied()
             .unwrap_or(Reason::DaemonSetDoesNotFit);
-        plan.evictions.push(Eviction { pod: key(pod), node: snapshot.pods[*pod].node_name.clone(), reason });
+        let (node, surge) = (snapshot.pods[*pod].node_name.clone(), snapshot.pods[*pod].surges());
+        plan.evictions.push(Eviction { pod: key(pod), node, reason, surge });
     }
     let mut added = outcome.added.clone();
     seat_daemons(snapshot, outcome, &mut added, &mut plan);
@@ -68,6 +69,9 @@ pub fn plan(
             .push(Placement { name: snapshot.nodes[node].name.clone(), pods: pods.iter().map(key).collect() });
     }
     account_for_the_rest(snapshot, round, withheld, &mut plan);
+    let surging = plan.evictions.iter().filter(|eviction| eviction.surge).count();
+    plan.notes
+        .extend((surging > 0).then(|| format!("{surging} of the moved pods run on until their successors are Ready.")));
     warn(snapshot, options, round, &mut plan);
     plan
 }
@@ -192,6 +196,11 @@ fn warn(snapshot: &Snapshot, options: &Options, round: &Round, plan: &mut Plan) 
             "the plan rests on burstable types ({names}), which are throttled or billed extra under steady load; \
              exclude instance category t in the NodePool to avoid them"
         ));
+    }
+    let narrow =
+        plan.node_claims.iter().filter_map(|launch| Some((&launch.node_pool, snapshot.unmet_min_values(launch)?)));
+    for (pool, key) in narrow.collect::<BTreeSet<_>>() {
+        plan.warnings.push(format!("NodePool {pool}'s minValues of {key} is given up, so that more pods have a place"));
     }
     let offerings = round.outcome.bought.iter().map(|node| &snapshot.market.offerings[node.offering]);
     if let Some(over) = offerings.into_iter().find(|one| options.minds_bill() && round.outcome.spot.excess(one) > 0) {

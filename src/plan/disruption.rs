@@ -202,6 +202,13 @@ impl<'a> Review<'a> {
         kept.filter_map(|(id, _)| self.snapshot.nodes[*id].price).map(|price| price + self.options.node_cost).sum()
     }
 
+    fn fruitless_search_for(&self, node: &Node) -> String {
+        let of_policy = (node.balanced_saving > 0.0).then(|| {
+            format!(", and the ${:.4} an hour that its NodePool's policy Balanced asks", node.balanced_saving)
+        });
+        format!("{}{}", self.fruitless_search(), of_policy.unwrap_or_default())
+    }
+
     fn fruitless_search(&self) -> &'static str {
         if self.is_spent_on_resilience {
             "a cheaper home for its pods would save --min-saving only at the cost of resilience"
@@ -265,7 +272,7 @@ impl<'a> Review<'a> {
                     [CPU, MEMORY].map(|name| requests.get(name) as f64 / node.allocatable.get(name).max(1) as f64);
                 let used = Some(used[0].max(used[1])).filter(|used| *used < WASTEFUL)?;
                 let why = verdict.clone().map(|why| {
-                    tied().or_else(|| over_budget(id, why)).unwrap_or_else(|| self.fruitless_search().into())
+                    tied().or_else(|| over_budget(id, why)).unwrap_or_else(|| self.fruitless_search_for(node))
                 });
                 format!("is {:.0}% used, but {}", used * 100.0, why.unwrap_or_else(|why| why))
             };

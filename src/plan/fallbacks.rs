@@ -7,8 +7,8 @@ use super::offerings::{Bought, Substitute};
 use super::{Options, Round};
 use crate::api::{Text, names};
 use crate::catalog::CapacityType;
-use crate::formulate::{Variety, spot_pool};
-use crate::snapshot::{Offering, Pool, Snapshot};
+use crate::formulate::spot_pool;
+use crate::snapshot::{Offering, Pool, Snapshot, Variety};
 
 /// A spot launch offers so many types and spot pools whatever they cost, if there are so many.
 const LEAST_TYPES: usize = 5;
@@ -74,12 +74,12 @@ impl Fallbacks {
         }
         let fallbacks = || siblings[..taken].iter().map(|other| other.offering);
 
-        let mut variety = Variety::new(&pool.min_values);
-        fallbacks().chain([own]).for_each(|offering| _ = variety.add(offering));
+        let mut variety = Variety::new(snapshot, own.pool);
+        fallbacks().chain([own]).for_each(|offering| _ = variety.add(offering.instance_type));
         let alternatives = node.alternatives.iter().filter(|_| !pool.min_values.is_empty());
         let all =
             alternatives.flat_map(|index| &formulation.purchases[*index].offerings).map(|id| &market.offerings[*id]);
-        let flexible: BTreeSet<Text> = all.filter(|other| variety.add(other)).map(name).collect();
+        let flexible: BTreeSet<Text> = all.filter(|other| variety.add(other.instance_type)).map(name).collect();
         Self { types: fallbacks().map(name).collect(), zones, flexible: flexible.into_iter().collect() }
     }
 }
@@ -87,7 +87,7 @@ impl Fallbacks {
 fn differs_only_by_type_and_zone(pool: &Pool, own: &Offering, other: &Offering) -> bool {
     let (ours, theirs) = (&own.labels.of_place, &other.labels.of_place);
     let is_alike = || {
-        let mut keys = pool.custom_keys().into_iter().map(Text::as_str).chain([names::CAPACITY_TYPE]);
+        let mut keys = pool.open_keys().chain([names::CAPACITY_TYPE]);
         other.zone != own.zone && keys.all(|key| ours.get(key) == theirs.get(key))
     };
     Arc::ptr_eq(ours, theirs) || (own.is_spot() && is_alike())

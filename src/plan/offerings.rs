@@ -8,7 +8,7 @@ use super::{Options, Strategy};
 use crate::api::{Text, names};
 use crate::formulate::{Formulation, SpotFleet};
 use crate::problem::{BinTypeId, COST_TOLERANCE, ClassId, Piece};
-use crate::snapshot::{Offering, OfferingId, PodId, Snapshot};
+use crate::snapshot::{Labelled, Offering, OfferingId, PodId, Snapshot};
 
 /// A swap can change the fleet's size, and so the share of every pool.
 const SPOT_ROUNDS: usize = 3;
@@ -126,6 +126,9 @@ fn even_out_zones(snapshot: &Snapshot, formulation: &Formulation, outcome: &mut 
     let mut by_zone: BTreeMap<&Text, usize> = BTreeMap::new();
     let zones = outcome.staying(snapshot).filter_map(|(_, node)| node.labels.get(names::ZONE));
     zones.for_each(|zone| *by_zone.entry(zone).or_default() += 1);
+    let mut by_partition: BTreeMap<(&Text, &Text), usize> = BTreeMap::new();
+    let partitions = outcome.staying(snapshot).filter_map(|(_, node)| partition_of(&node.labels));
+    partitions.for_each(|partition| *by_partition.entry(partition).or_default() += 1);
     let equals_of = |node: &Bought| {
         let planned = &snapshot.market.offerings[node.offering];
         let is_equal = |other: &Substitute<'_>| {
@@ -142,13 +145,22 @@ fn even_out_zones(snapshot: &Snapshot, formulation: &Formulation, outcome: &mut 
     // Those with the least choice go first.
     choices.sort_by_key(|(_, equals)| equals.len());
     for (index, equals) in choices {
-        let crowding =
-            |other: &&Substitute<'_>| (by_zone.get(&other.offering.zone).copied(), outcome.spot.held(other.offering));
+        let crowding = |Substitute { offering, .. }: &&Substitute<'_>| {
+            let in_partition =
+                partition_of(&offering.labels).and_then(|partition| by_partition.get(&partition).copied());
+            (by_zone.get(&offering.zone).copied(), in_partition, outcome.spot.held(offering))
+        };
         let Some(chosen) = equals.iter().min_by_key(crowding) else { continue };
         *by_zone.entry(&chosen.offering.zone).or_default() += 1;
+        partition_of(&chosen.offering.labels).into_iter().for_each(|own| *by_partition.entry(own).or_default() += 1);
         outcome.spot.count(snapshot, chosen.offering, 1);
         (outcome.bought[index].purchase, outcome.bought[index].offering) = (chosen.purchase, chosen.id);
     }
+}
+
+/// With its placement group.
+fn partition_of(labels: &impl Labelled) -> Option<(&Text, &Text)> {
+    labels.label(names::PARTITION).and_then(|partition| Some((labels.label(names::PLACEMENT_GROUP)?, partition)))
 }
 
 fn keep_spot_share(snapshot: &Snapshot, options: &Options, formulation: &Formulation, outcome: &mut Outcome) -> f64 {

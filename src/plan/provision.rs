@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Planner, Round, Strategy, disruption, preferences, repair, survival};
 use crate::api::Resources;
 use crate::formulate::{NO_PREFERENCES, Pricing, SolveRequest};
-use crate::snapshot::{NodeId, Phase, PodId, Reason, Role, Snapshot};
+use crate::snapshot::{MinValuesPolicy, NodeId, Phase, PodId, Pool, Reason, Role, Snapshot};
 use crate::solve::{Clock, Earlier};
 
 impl Planner<'_> {
@@ -75,7 +75,9 @@ impl Planner<'_> {
                 homes.filter(|node| round.request.gone.get(node).is_some_and(|why| !why.is_forced())).collect();
             let with_terms: Vec<PodId> =
                 round.outcome.left.iter().copied().filter(|pod| has_further_term(&round.request, pod)).collect();
-            if !with_terms.is_empty() {
+            if let Some(relaxed) = self.with_min_values_relaxed(&round, clock) {
+                request = relaxed;
+            } else if !with_terms.is_empty() {
                 request = round.request;
                 for pod in with_terms {
                     let step = if clock.is_up() { snapshot.template_of(pod).ordered_terms().len() } else { 1 };
@@ -110,8 +112,23 @@ impl Planner<'_> {
 
     /// With all that the earlier one has given up.
     fn request_like(&self, earlier: SolveRequest, spared: &BTreeSet<NodeId>) -> SolveRequest {
-        let SolveRequest { relaxed, further_terms, replica_caps, .. } = earlier;
-        SolveRequest { relaxed, further_terms, replica_caps, ..self.request(spared) }
+        let SolveRequest { relaxed, further_terms, replica_caps, relaxes_min_values, .. } = earlier;
+        SolveRequest { relaxed, further_terms, replica_caps, relaxes_min_values, ..self.request(spared) }
+    }
+
+    /// Under the policy `BestEffort`, gives up `minValues` if that places more.
+    fn with_min_values_relaxed(&self, round: &Round, clock: &dyn Clock) -> Option<SolveRequest> {
+        let may_relax =
+            |pool: &Pool| pool.min_values_policy == MinValuesPolicy::BestEffort && !pool.min_values.is_empty();
+        if round.request.relaxes_min_values
+            || round.outcome.left.is_empty()
+            || !self.snapshot.pools.iter().any(may_relax)
+        {
+            return None;
+        }
+        let request = SolveRequest { relaxes_min_values: true, spot_cap: None, ..round.request.clone() };
+        let relaxed = self.round(request.clone(), true, &Earlier { clock, reserve: clock.remaining() / 2 });
+        (relaxed.outcome.left.len() < round.outcome.left.len()).then_some(request)
     }
 
     /// Gives up `--survive` for the workloads whose pods are left out, if that places more.
@@ -180,6 +197,7 @@ fn take_nominated(
             && !snapshot.outlasts_drain(pod)
             && !pod.refused_by.contains(node.claim_name())
             && template.accepts(&node.labels, &node.taints)
+            && pod.successor_domains().iter().all(|rule| rule.holds(&node.labels))
             && template.requests.fits_in(room);
         if holds {
             room.add_times(&template.requests, -1);

@@ -56,6 +56,7 @@ pub struct Billed<'a> {
     pub instance_type: usize,
     pub zone: &'a Text,
     pub capacity_type: CapacityType,
+    pub is_dedicated: bool,
     pub price: f64,
 }
 
@@ -75,9 +76,9 @@ impl Market {
         let price = self.catalog.instance_types[instance_type].on_demand.map_or(price, |listed| listed.min(price));
         let usage = UsageType { instance_type, zone: is_zonal.then(|| zone.clone()), price };
         let is_covered = self.commitments.iter().any(|commitment| commitment.rate(&usage).is_some());
-        // Commitments have other rates for Windows, which the file does not state.
+        // Commitments have other rates for Windows and for dedicated instances, which the file does not state.
         let is_linux = node.pool.is_none_or(|pool| pool.sizer.family != super::Family::Windows);
-        (is_covered && is_linux && node.capacity_type == CapacityType::OnDemand).then_some(usage)
+        (is_covered && is_linux && !node.is_dedicated && node.capacity_type == CapacityType::OnDemand).then_some(usage)
     }
 
     pub fn bill(&self, nodes: impl IntoIterator<Item = Charge>, node_cost: f64) -> Charges {
@@ -118,6 +119,7 @@ impl Snapshot {
             instance_type: self.market.catalog.position(node.instance_type())?,
             zone: node.labels.get(names::ZONE)?,
             capacity_type: node.billed_as,
+            is_dedicated: super::is_dedicated(&node.labels),
             price: node.price?,
         };
         let templates = pods.into_iter().map(|pod| self.pods[pod].template).chain(self.absent_daemons(node));
@@ -140,8 +142,7 @@ impl Snapshot {
     pub fn move_weight(&self, pod: PodId) -> f64 {
         let pod = &self.pods[pod];
         let has_data = pod.volumes.iter().any(|volume| volume.successor.is_none());
-        let stated = pod.object.as_ref().and_then(|object| object.metadata.annotation(names::DELETION_COST));
-        let deletion_cost = f64::from(stated.and_then(|cost| cost.parse::<i32>().ok()).unwrap_or(0));
+        let deletion_cost = pod.deletion_cost();
         // People write both 10 and a billion, so it is the number of digits that counts.
         let lean = deletion_cost.signum() * deletion_cost.abs().ln_1p() / f64::from(i32::MAX).ln_1p();
         DELETION_COST_FACTOR.powf(lean) * if has_data { VOLUME_FACTOR } else { 1.0 }

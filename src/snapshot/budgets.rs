@@ -14,6 +14,7 @@ use super::nodes::{Node, NodeId};
 use super::pods::{Phase, Pod, Role};
 use super::pool::{Pool, PoolId};
 use super::selector::Selector;
+use super::surge::Surge;
 use super::template::{PodQuery, TemplateId};
 use crate::api::{Budget, Objects, Share, Text};
 
@@ -90,6 +91,8 @@ struct PodBudget {
     name: Text,
     disruptions_allowed: usize,
     frees_unready: bool,
+    /// It has the Ready pods that it asks for, so one more earns it a disruption.
+    is_met: bool,
     /// It asks for a number of pods, however few are wanted.
     is_absolute: bool,
 }
@@ -141,6 +144,7 @@ impl PodBudgets {
                     .status
                     .disruptions_allowed
                     .map_or(ready.saturating_sub(needed), |allowed| allowed.0.max(0) as usize),
+                is_met: ready >= needed,
                 frees_unready: spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
                 is_absolute: spec.min_available.as_ref().is_some_and(|least| least.of(0).is_some_and(|pods| pods > 0)),
             };
@@ -175,7 +179,11 @@ impl PodBudgets {
     /// A budget that allows any disruption only paces evictions, so it is no objection.
     pub fn exhausted(&self, pod: &Pod) -> Option<String> {
         let budget = self.counting(pod).find(|budget| budget.disruptions_allowed == 0)?;
-        Some(format!("is under PodDisruptionBudget {}, which allows no disruption", budget.name))
+        let refusal = match pod.surge.as_deref() {
+            Some(Surge::Refused { why, .. }) => format!(", and its successor cannot start first: {why}"),
+            _ => String::new(),
+        };
+        Some(format!("is under PodDisruptionBudget {}, which allows no disruption{refusal}", budget.name))
     }
 
     /// The names of those that keep the pod from being evicted at all.
@@ -187,7 +195,9 @@ impl PodBudgets {
     }
 
     fn counting(&self, pod: &Pod) -> impl Iterator<Item = &PodBudget> {
-        self.0.get(&pod.template).into_iter().flatten().filter(|budget| pod.ready || !budget.frees_unready)
+        let is_exempt =
+            |budget: &PodBudget| if pod.ready { pod.surges() && budget.is_met } else { budget.frees_unready };
+        self.0.get(&pod.template).into_iter().flatten().filter(move |budget| !is_exempt(budget))
     }
 
     pub fn tally(&self) -> Tally<'_> {

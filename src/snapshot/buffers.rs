@@ -129,6 +129,7 @@ fn source<'a>(objects: &'a Objects, buffer: &CapacityBuffer) -> Result<Cow<'a, W
         "ReplicaSet" => objects.replica_sets.get(&key).map(|found| Cow::Borrowed(&**found)),
         _ => objects.pod_templates.get(&key).map(|found| Cow::Owned(api::NamedPodTemplate::clone(found).into())),
     };
+    let stated = stated.filter(|found| !found.is_outline());
     let asked = objects.header().map(|header| header.buffer_sources.get(&buffer.metadata.key()));
     stated.or_else(|| asked??.object.as_ref().map(Cow::Borrowed)).ok_or_else(|| match asked {
         Some(None) => Unresolved::Unknown(format!("{kind} {key} has not been read")),

@@ -6,12 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::age;
 use super::drift::Baseline;
 use super::market::Market;
 use super::nodes::Node;
 use super::pool::Pool;
-use super::stored;
+use super::{age, capacity_blocks, stored};
 use crate::api::{SnapshotHeader, instance_id, names};
 
 /// How long an instance may fail a status check of EC2's. A reboot takes less.
@@ -78,10 +77,13 @@ pub fn assess(nodes: &mut [Node], pools: &[Pool], market: &Market, header: Optio
             let lifetime = claim.spec.expire_after.as_ref().and_then(|period| period.length());
             let is_expired =
                 lifetime.zip(claim.metadata.creation_timestamp).is_some_and(|(life, born)| age(born, now) >= life);
+            node.reclaimed_at = capacity_blocks::deadline(node, pool, now);
             node.disruption_reason = if node.deleting {
                 None
             } else if is_beside_karpenter {
                 claim.is("Drifted").then_some(Reason::Drifted)
+            } else if node.reclaimed_at.is_some() {
+                Some(Reason::Interrupted)
             } else if is_unhealthy && repairs {
                 Some(Reason::Unhealthy)
             } else if is_expired {

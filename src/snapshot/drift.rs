@@ -49,7 +49,14 @@ impl<'a> Baseline<'a> {
             || (self.differs(claim, &stored::POOL_HASH) == Some(true) && !self.is_only_respelt(claim))
             || self.differs(claim, &stored::GROUPS_HASH) == Some(true)
             || self.pool.requirements.0.iter().any(|rule| breaks(rule, self.pool, claim, labels, market))
+            || self.has_another_placement_group(labels)
             || claim.metadata.label(names::ZONE).is_some_and(|zone| !self.pool.reaches(zone))
+    }
+
+    /// A group can be deleted, and another made under its name.
+    fn has_another_placement_group(&self, labels: &Labels) -> bool {
+        let group = self.pool.placement_group.as_ref().and_then(|group| group.id.non_empty());
+        group.zip(labels.get(names::PLACEMENT_GROUP)).is_some_and(|(now, then)| now != then)
     }
 
     /// Stored hashes are of the template as it was spelt. The claim has that spelling, so it is put back to compare them.

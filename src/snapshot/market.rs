@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::allotment::Allotment;
+use super::attachments::AttachmentLimits;
 use super::bill::Billed;
 use super::commitments::Commitment;
 use super::directory::Directory;
@@ -16,8 +18,8 @@ use super::precedent;
 use super::selector::{Labelled, admit, repelling};
 use super::sizing::{Family, NodeSize};
 use super::unavailable::Unavailable;
-use super::windows;
-use crate::api::{Labels, MEMORY, Objects, Precedent, Precedents, Resources, Text, names};
+use super::{placement, tenancy, windows};
+use crate::api::{Labels, MEMORY, Objects, Precedent, Precedents, ReservationStatus, Resources, Text, names};
 use crate::catalog::{CapacityType, Catalog, InstanceType};
 
 pub type OfferingId = usize;
@@ -80,7 +82,8 @@ impl Offering {
 
     pub fn billed<'a>(&'a self, pools: &'a [Pool]) -> Billed<'a> {
         let Self { instance_type, capacity_type, price, .. } = *self;
-        Billed { pool: Some(&pools[self.pool]), instance_type, zone: &self.zone, capacity_type, price }
+        let is_dedicated = tenancy::is_dedicated(&*self.labels.of_place);
+        Billed { pool: Some(&pools[self.pool]), instance_type, zone: &self.zone, capacity_type, is_dedicated, price }
     }
 }
 
@@ -96,6 +99,8 @@ pub struct Market {
     pub offerings: Vec<Offering>,
     /// Free instances by capacity reservation.
     pub reservations: BTreeMap<Text, u32>,
+    /// With how many more instances each takes.
+    pub allotments: Vec<(Allotment, u32)>,
     /// In the order in which they are applied.
     pub commitments: Vec<Commitment>,
     pub unavailable: Unavailable,
@@ -103,7 +108,9 @@ pub struct Market {
     pub precedents: BTreeMap<Text, Precedents>,
     overlays: Overlays,
     on_request: OnRequest,
+    attachment_limits: AttachmentLimits,
     is_ipv6: bool,
+    has_dedicated_prices: bool,
     type_labels: Vec<Arc<Labels>>,
     learned_memory: BTreeMap<Text, i64>,
 }
@@ -143,6 +150,9 @@ impl Market {
         Self {
             type_labels: catalog.instance_types.iter().map(|kind| kind.node_labels().into()).collect(),
             offerings: Vec::new(),
+            allotments: Vec::new(),
+            attachment_limits: AttachmentLimits::read(objects),
+            has_dedicated_prices: tenancy::has_prices(&catalog),
             commitments: Vec::new(),
             reservations: header.map(|header| header.reservations.clone()).unwrap_or_default(),
             unavailable: Unavailable::new(
@@ -158,7 +168,9 @@ impl Market {
     }
 
     pub fn stock(&mut self, pools: &[Pool], pods: &[Pod], daemons: Daemons<'_>, warnings: &mut Vec<String>) {
-        let wanted = Wanted::by(daemons.templates, pods);
+        let (wanted, wants_dedicated) = (Wanted::by(daemons.templates, pods), tenancy::is_asked_for(daemons.templates));
+        let reserved = self.reservations.iter().map(|(id, free)| (Allotment::Reservation { id: id.clone() }, *free));
+        self.allotments.extend(reserved);
         // Pools that size their nodes alike share their fittings, which would otherwise be most of a snapshot.
         let mut fittings: BTreeMap<PoolId, Fittings> = BTreeMap::new();
         let is_untried = |pool: &Pool| !self.precedents.contains_key(&pool.name);
@@ -166,7 +178,10 @@ impl Market {
             let is_alike =
                 |other: &PoolId| is_untried(pool) && is_untried(&pools[*other]) && pools[*other].sizer == pool.sizer;
             let first = fittings.keys().copied().find(is_alike).unwrap_or(id);
-            let choices = wanted.choices(pool, self, warnings);
+            let choices = tenancy::by_tenancy(pool, wants_dedicated, wanted.choices(pool, self, warnings));
+            warnings
+                .extend(choices.iter().any(tenancy::is_dedicated).then(|| tenancy::warning(self.has_dedicated_prices)));
+            let choices = placement::by_partition(pool, choices);
             let offerings = self.offerings_of(id, pool, &choices, daemons, fittings.entry(first).or_default());
             if offerings.is_empty() {
                 warnings.push(format!("NodePool {} launches nothing: {}", pool.name, self.why_empty(pool)));
@@ -188,7 +203,11 @@ impl Market {
         capacity_type: CapacityType,
         labels: &impl Labelled,
     ) -> Option<f64> {
-        match kind.price(zone, capacity_type) {
+        let mut listed = kind.price(zone, capacity_type);
+        if capacity_type == CapacityType::OnDemand && tenancy::is_dedicated(labels) {
+            listed = listed.and(tenancy::price(kind, self.has_dedicated_prices));
+        }
+        match listed {
             Some(listed) => Some(self.overlays.price(labels, listed + windows::licence(kind, labels))),
             None if capacity_type != CapacityType::Reserved && kind.is_offered_in(zone) => {
                 self.overlays.stated_price(labels, capacity_type == CapacityType::Spot)
@@ -215,6 +234,13 @@ impl Market {
         };
         let others = types.iter().filter(|(name, _)| is_same_sort(name)).map(|(_, precedent)| precedent);
         types.get(&kind.name).map_or_else(|| Cow::Owned(precedent::shared_by(others)), Cow::Borrowed)
+    }
+
+    /// Offerings lie in the order of their pools, and then of their types.
+    pub fn offerings_of_type(&self, pool: PoolId, instance_type: usize) -> &[Offering] {
+        let first_from =
+            |kind: usize| self.offerings.partition_point(|one| (one.pool, one.instance_type) < (pool, kind));
+        &self.offerings[first_from(instance_type)..first_from(instance_type + 1)]
     }
 
     pub fn instance_type(&self, offering: &Offering) -> &InstanceType {
@@ -254,6 +280,7 @@ impl Market {
     ) -> Fitting {
         let added = self.on_request.of(pool, kind).overlaid(added);
         let size = pool.sizer.size(kind, self.learned_memory.get(&kind.name).copied(), &added).lowered_to(precedent);
+        let size = NodeSize { attachments: self.attachment_limits.of_new_node(&kind.name), ..size };
         let static_requests = Resources::from(&precedent.static_pods);
         let of_sets = daemon_sets.iter().map(|set| &daemons.templates[daemons.sets[*set].template].requests);
         let daemon_requests: Resources = of_sets.chain([&static_requests]).sum();
@@ -283,7 +310,12 @@ impl Market {
             (names::INITIALIZED, "true"),
         ];
         let zone_id = self.catalog.zones.get(zone).filter(|id| !id.is_empty()).map(|id| (names::ZONE_ID, id.as_str()));
-        labels.extend(fixed.into_iter().chain(zone_id).map(|(key, value)| (key.into(), value.into())));
+        let group = pool
+            .placement_group
+            .as_ref()
+            .and_then(|group| Some((names::PLACEMENT_GROUP, group.id.non_empty()?.as_str())));
+        labels.extend(fixed.into_iter().chain(zone_id).chain(group).map(|(key, value)| (key.into(), value.into())));
+        labels.entry(names::TENANCY.into()).or_insert_with(|| tenancy::DEFAULT.into());
         names::add_aliases(&mut labels);
         labels
     }
@@ -309,14 +341,16 @@ impl Market {
             let precedent = self.precedent(pool, kind);
             for (zone, capacity_type, reservation) in self.supplies(pool, kind) {
                 for (choice, custom) in choices.iter().enumerate() {
-                    let of_place = places.entry((choice, zone, capacity_type, reservation)).or_insert_with(|| {
+                    let is_dedicated = tenancy::is_dedicated(custom);
+                    if (is_dedicated && capacity_type != CapacityType::OnDemand)
+                        || !placement::takes(pool, kind, capacity_type, is_dedicated)
+                    {
+                        continue;
+                    }
+                    let place = (choice, zone, capacity_type, reservation.map(|held| &held.id));
+                    let of_place = places.entry(place).or_insert_with(|| {
                         let mut labels = self.place(pool, zone, capacity_type, custom);
-                        if let Some(id) = reservation {
-                            labels.extend([
-                                (names::RESERVATION_ID.into(), id.clone()),
-                                (names::RESERVATION_TYPE.into(), "default".into()),
-                            ]);
-                        }
+                        labels.extend(reservation.into_iter().flat_map(reservation_labels));
                         labels.into()
                     });
                     let labels = OfferingLabels { of_type: of_type.clone(), of_place: of_place.clone() };
@@ -355,14 +389,18 @@ impl Market {
     }
 
     /// Each zone and capacity type in which the type can be had, with its reservation.
-    fn supplies<'a>(&self, pool: &'a Pool, kind: &'a InstanceType) -> Vec<(&'a Text, CapacityType, Option<&'a Text>)> {
+    fn supplies<'a>(
+        &self,
+        pool: &'a Pool,
+        kind: &'a InstanceType,
+    ) -> Vec<(&'a Text, CapacityType, Option<&'a ReservationStatus>)> {
         let open =
             kind.zones.iter().flat_map(|zone| [(zone, CapacityType::OnDemand, None), (zone, CapacityType::Spot, None)]);
         let reserved = (pool.class.status.capacity_reservations.iter())
             .filter(|held| {
                 held.instance_type == kind.name && self.reservations.get(&held.id).is_some_and(|free| *free > 0)
             })
-            .map(|held| (&held.availability_zone, CapacityType::Reserved, Some(&held.id)));
+            .map(|held| (&held.availability_zone, CapacityType::Reserved, Some(held)));
         open.chain(reserved)
             .filter(|(zone, capacity_type, _)| {
                 let is_sold = self.overlays.state_prices() || kind.price(zone, *capacity_type).is_some();
@@ -390,12 +428,17 @@ impl Market {
         let allowed =
             self.catalog.instance_types.iter().zip(&self.type_labels).filter(|(_, labels)| is_allowed(labels));
         let is_unpriced = allowed.clone().next().is_some() && allowed.clone().all(|(kind, _)| kind.on_demand.is_none());
-        let mut fixed = pool.requirements.0.iter().filter(|rule| !names::is_custom(&rule.key));
+        let allows_on_demand = pool.allows(names::CAPACITY_TYPE, Some(&CapacityType::OnDemand.as_str().into()));
+        if !allows_on_demand && !pool.allows(names::TENANCY, Some(&tenancy::DEFAULT.into())) {
+            return "dedicated instances are launched only on demand, which it does not allow".into();
+        }
+        let is_fixed = |key: &Text| !names::is_custom(key) && *key != names::TENANCY && *key != names::PARTITION;
+        let mut fixed = pool.requirements.0.iter().filter(|rule| is_fixed(&rule.key));
         match fixed.find(|rule| !all.iter().any(|labels| rule.holds(&**labels))) {
             Some(rule) if rule.values.iter().any(|value| *value == "reserved") => {
                 format!("it requires {rule}, and no capacity reservation with free instances is known")
             }
-            None if !has_spot && !pool.allows(names::CAPACITY_TYPE, Some(&CapacityType::OnDemand.as_str().into())) => {
+            None if !has_spot && !allows_on_demand => {
                 "it does not allow on-demand, and the catalog has no spot prices; pass a --catalog that has them".into()
             }
             Some(rule) => format!("no offering in the catalog for {region} meets its requirement {rule}"),
@@ -408,6 +451,11 @@ impl Market {
             None => "every offering that it allows has lately had no capacity in EC2, or been refused".into(),
         }
     }
+}
+
+fn reservation_labels(held: &ReservationStatus) -> [(Text, Text); 2] {
+    let kind = held.reservation_type.non_empty().cloned().unwrap_or_else(|| "default".into());
+    [(names::RESERVATION_ID.into(), held.id.clone()), (names::RESERVATION_TYPE.into(), kind)]
 }
 
 /// A class whose images are known can launch only the types that one of them serves.

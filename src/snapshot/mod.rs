@@ -1,10 +1,16 @@
 //! A cluster, understood: what its pods need, what its nodes have, and what its pools can launch.
 
+mod allotment;
+mod attachments;
+mod balanced;
 mod bill;
 mod budgets;
 mod buffers;
+mod capacity_blocks;
 mod circuit;
 mod commitments;
+mod default_spread;
+mod device_selectors;
 mod devices;
 mod directory;
 mod disruption;
@@ -13,11 +19,14 @@ mod handover;
 mod lints;
 mod local_volumes;
 mod market;
+mod min_values;
 mod nodes;
 mod objections;
 mod on_request;
 mod open_labels;
+mod overlap;
 mod overlay;
+mod placement;
 mod pods;
 mod pool;
 mod precedent;
@@ -30,7 +39,9 @@ mod sizing;
 mod spare;
 pub mod stored;
 mod successors;
+mod surge;
 mod template;
+mod tenancy;
 mod unavailable;
 mod vanishing;
 mod volumes;
@@ -45,14 +56,18 @@ use jiff::Timestamp;
 
 use crate::api::{Labels, Objects, Resources, Unreadable, names};
 use crate::catalog::Catalog;
+pub use allotment::Allotment;
+pub use attachments::Attachments;
 pub use bill::*;
 pub use budgets::*;
 pub use buffers::{Buffer, Unresolved};
 pub use circuit::*;
 pub use commitments::UsageType;
+pub use default_spread::DefaultSpread;
 pub use directory::*;
 pub use disruption::*;
 pub use market::*;
+pub use min_values::{MinValuesPolicy, Variety};
 pub use nodes::*;
 pub use pods::*;
 pub use pool::*;
@@ -63,7 +78,9 @@ pub use selector::*;
 pub use sizing::*;
 pub use spare::*;
 pub use successors::*;
+pub use surge::{Begun, Surge, SurgeRecord};
 pub use template::*;
+pub use tenancy::is_dedicated;
 pub use unavailable::*;
 pub use vanishing::*;
 pub use volumes::*;
@@ -81,11 +98,13 @@ impl SnapshotError {
 }
 
 /// What the objects cannot say.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Assumptions {
     /// The share of a type's memory that its VM keeps, until a Node shows better.
     pub memory_overhead: f64,
     pub reserved_enis: u16,
+    pub min_values_policy: MinValuesPolicy,
+    pub default_spread: DefaultSpread,
     /// A node that has not initialized this long after it was registered is judged by what it has.
     pub initialization_timeout: Duration,
     /// A snapshot's own time comes first.
@@ -100,6 +119,8 @@ impl Assumptions {
         Self {
             memory_overhead: Self::MEMORY_OVERHEAD,
             reserved_enis: 0,
+            min_values_policy: MinValuesPolicy::default(),
+            default_spread: DefaultSpread::default(),
             initialization_timeout: Self::INITIALIZATION_TIMEOUT,
             now,
         }
@@ -140,7 +161,8 @@ impl Snapshot {
     pub fn new(objects: &Objects, catalog: Arc<Catalog>, assumptions: &Assumptions) -> Result<Self, SnapshotError> {
         let now = objects.header().and_then(|header| header.taken_at).unwrap_or(assumptions.now);
         let (is_live, header) = (objects.header().is_some(), objects.header().cloned().unwrap_or_default());
-        let mut reader = PodReader::new(objects, now);
+        let mut reader =
+            PodReader::new(objects, TemplateMaker::new(objects, &catalog, &assumptions.default_spread), now);
         let mut pods = reader.pods()?;
         let daemon_sets = reader.daemon_sets(&pods);
         drop_outgrown_daemons(&mut pods, &daemon_sets, &reader.templates.made);
@@ -155,11 +177,13 @@ impl Snapshot {
         warnings.extend(set_aside.iter().map(|hidden| format!("{hidden} is skipped: {}", hidden.problem)));
         let mut market = Market::new(objects, catalog, overlays, on_request::OnRequest::new(objects, &templates));
         market.precedents = precedent::gather(objects, &pools, &pods, &market, daemons, now);
+        capacity_blocks::close_ending(&mut market.reservations, &pools, now);
         market.stock(&pools, &pods, daemons, &mut warnings);
-        let assumptions = Assumptions { now, ..*assumptions };
+        let assumptions = Assumptions { now, ..assumptions.clone() };
         let with_static_pods = pods.iter().filter(|pod| pod.role == Role::Static).map(|pod| &pod.node_name).collect();
         let mut nodes =
             NodeReader { objects, pools: &pools, market: &market, daemons, assumptions, with_static_pods }.nodes();
+        placement::confine(&mut market, &pools, &nodes, &pods, &templates);
         local_volumes::note_waiting_claims(objects, &pools, &pods, &mut nodes);
         local_volumes::count_free(objects, &pods, &mut nodes);
         disruption::assess(&mut nodes, &pools, &market, objects.header(), now);
@@ -189,6 +213,8 @@ impl Snapshot {
             warnings,
         };
         snapshot.seat_pods();
+        surge::assess(&mut snapshot, objects);
+        balanced::assess(&mut snapshot);
         snapshot.daemon_budgets = snapshot.pod_budgets.of_daemons(&snapshot.pods, &snapshot.templates);
         snapshot.vanishing = Vanishing::new(&snapshot, |node| snapshot.nodes[node].leaving.is_some());
         snapshot.follow_successors();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::attachments::{Attachments, stated_by};
 use super::disruption::Reason;
 use super::market::{Daemons, Fitting, Market};
 use super::pods::PodId;
@@ -37,9 +38,12 @@ pub struct Node {
     pub allocatable: Resources,
     pub price: Option<f64>,
     pub billed_as: CapacityType,
+    /// What its NodePool's policy `Balanced` asks its removal to save, unless it is empty.
+    pub balanced_saving: f64,
     pub ebs_slots: Option<i64>,
+    pub attachments: Attachments,
     /// Those that its ResourceSlices offer.
-    pub published_gpus: i64,
+    pub published_devices: Resources,
     pub local_bytes: i64,
     /// By StorageClass: its free bytes, from CSIStorageCapacity, or the number of its free static volumes.
     pub reported_storage: BTreeMap<Text, i64>,
@@ -56,6 +60,8 @@ pub struct Node {
     pub created: Option<Timestamp>,
     /// Why it is due to go, money aside.
     pub disruption_reason: Option<Reason>,
+    /// When EC2 takes its instance, once its capacity block is about to end.
+    pub reclaimed_at: Option<Timestamp>,
     /// Why it is going already.
     pub leaving: Option<Reason>,
     pub replacement: ReplacementStatus,
@@ -182,10 +188,11 @@ impl NodeReader<'_> {
         nodes.extend(alone.map(|claim| self.node(&claim.metadata.name, None, Some(claim))));
         nodes.sort_by(|a, b| a.name.cmp(&b.name));
         self.report_storage(&mut nodes);
-        for (name, count) in super::devices::published_gpus(self.objects) {
+        for (name, devices) in super::devices::published(self.objects) {
             if let Ok(at) = nodes.binary_search_by(|node| node.name.cmp(name)) {
-                nodes[at].published_gpus = count;
-                nodes[at].allocatable.set(names::CLAIMED_GPUS, count);
+                // A driver lists its devices as it finds them, so one that is starting may have more to come.
+                nodes[at].allocatable.raise_to(&devices);
+                nodes[at].published_devices = devices;
             }
         }
         nodes
@@ -230,6 +237,7 @@ impl NodeReader<'_> {
             let expected = self.market.labels(pool, position, &zone, capacity_type, &fixed_custom_labels(pool));
             (self.market.fitting(pool, position, &expected, self.daemons), expected)
         });
+        let mut attachments = self.objects.csi_nodes.get(name).map(|node| stated_by(node)).unwrap_or_default();
         let (mut expected_slots, mut late_daemons) = (None, Vec::new());
         if let Some((fitting, expected)) = &as_launched {
             let template = |set: &usize| &self.daemons.templates[self.daemons.sets[*set].template];
@@ -248,6 +256,7 @@ impl NodeReader<'_> {
             allocatable = Resources::from(&status.allocatable).overlaid(&allocatable.without_zeros());
             if let Some((Fitting { size, static_requests, .. }, expected)) = as_launched {
                 expected_slots = Some(size.ebs_slots);
+                attachments = size.attachments.into_iter().chain(attachments).collect();
                 (capacity, allocatable) = (size.capacity.overlaid(&capacity), size.allocatable.overlaid(&allocatable));
                 if !self.with_static_pods.contains(name) {
                     allocatable.add_times(&static_requests, -1);
@@ -281,17 +290,20 @@ impl NodeReader<'_> {
                 .into_iter()
                 .find(protects),
             created: metadata().find_map(|metadata| metadata.creation_timestamp),
+            attachments,
             billed_as,
+            balanced_saving: 0.0,
             labels,
             taints,
             allocatable,
             booting,
             is_degraded,
             ready,
-            published_gpus: 0,
+            published_devices: Resources::default(),
             reported_storage: BTreeMap::new(),
             waiting_claim: None,
             disruption_reason: None,
+            reclaimed_at: None,
             leaving: None,
             replacement: ReplacementStatus::Over,
             pods: Vec::new(),

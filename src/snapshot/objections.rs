@@ -1,6 +1,6 @@
 //! Why a pod may not be evicted, or a node disturbed, of dovetail's free will.
 
-use super::{Node, Phase, Pod, PodId, Reason, Role, Snapshot, stored};
+use super::{Node, Phase, Pod, PodId, Reason, Role, Snapshot, Surge, stored};
 use crate::api::{self, Unreadable, names};
 
 const NO_CONTROLLER: &str = "has no controller to recreate it";
@@ -20,6 +20,8 @@ impl Snapshot {
             Some(format!("is marked {annotation}"))
         } else if self.pod_budgets.are_several(pod) {
             Some("is under several PodDisruptionBudgets".into())
+        } else if matches!(pod.surge.as_deref(), Some(Surge::Unknown)) {
+            Some(format!("asks for {}, and its Deployment or its Services cannot be read", names::SURGE))
         } else if self.is_live && self.pod_budgets.cover(pod) && template.tolerates(names::DISRUPTED_TAINT) {
             Some(format!(
                 "tolerates {}, so it would end with its node, past its PodDisruptionBudget",
@@ -86,6 +88,7 @@ impl Snapshot {
             let why = match pod.phase {
                 Phase::Bound if pod.is_movable() || pod.is_protected() => self.eviction_objection(*id),
                 Phase::Bound => self.drain_objection(*id),
+                Phase::Terminating if pod.surging().is_some() => Some("waits for its successor to be Ready".into()),
                 Phase::Terminating if pod.is_expected(self.now) => Some("is restarting on it".into()),
                 _ => pod.is_expected(self.now).then(|| "is about to be bound to it".into()),
             };

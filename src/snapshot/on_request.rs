@@ -7,7 +7,7 @@ use super::pool::Pool;
 use super::sizing::Family;
 use super::windows;
 use crate::api::{Objects, Resources, Text, names};
-use crate::catalog::InstanceType;
+use crate::catalog::{DeviceKind, InstanceType};
 
 #[derive(Clone, Debug, Default)]
 pub struct OnRequest {
@@ -27,7 +27,7 @@ impl OnRequest {
             }
         }
         Self {
-            wanted: [names::POD_ENI, names::CLAIMED_GPUS, names::WINDOWS_ADDRESS]
+            wanted: [names::POD_ENI, names::CLAIMED_GPUS, names::CLAIMED_EFAS, names::WINDOWS_ADDRESS]
                 .into_iter()
                 .filter(is_wanted)
                 .collect(),
@@ -44,9 +44,8 @@ impl OnRequest {
                 let stated = kind.resources.get(name).map(|count| count.units());
                 self.shown.get(&kind.name).copied().or(stated).unwrap_or_else(|| kind.least_branch_interfaces())
             }
-            names::CLAIMED_GPUS => {
-                kind.gpu.as_ref().filter(|gpu| gpu.manufacturer == "nvidia").map_or(0, |gpu| gpu.count.into())
-            }
+            names::CLAIMED_GPUS => kind.count_devices(DeviceKind::Gpu),
+            names::CLAIMED_EFAS => kind.count_devices(DeviceKind::Efa),
             _ => 0,
         };
         self.wanted.iter().map(|name| (*name, amount(name))).filter(|(_, amount)| *amount > 0).collect()

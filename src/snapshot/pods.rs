@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::replicas::{WorkloadId, Workloads};
+use super::surge::{self, Surge};
 use super::template::{Origin, Template, TemplateId, TemplateMaker};
 use super::volumes::{Volume, VolumeNeeds, VolumeReader};
 use super::{NodeId, SnapshotError, stored, workloads};
@@ -43,6 +44,7 @@ pub struct Pod {
     pub refused_by: Vec<Text>,
     /// The NodeClaim that was launched for it and is not yet open to other pods.
     pub nominated: Option<NodeId>,
+    pub surge: Option<Box<Surge>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +62,7 @@ pub enum Phase {
     /// Unbound, but gated, being deleted or still in the scheduler's hands.
     Waiting,
     Bound,
+    /// Being deleted, or serving on only until its successor is Ready.
     Terminating,
 }
 
@@ -90,12 +93,18 @@ impl Pod {
             protection: None,
             refused_by: Vec::new(),
             nominated: None,
+            surge: None,
         }
     }
 
     /// Whether it must go elsewhere if its node goes.
     pub fn is_movable(&self) -> bool {
         self.role == Role::Workload && self.phase == Phase::Bound
+    }
+
+    pub fn deletion_cost(&self) -> f64 {
+        let stated = self.object.as_ref().and_then(|object| object.metadata.annotation(names::DELETION_COST));
+        stated.and_then(|cost| cost.parse::<i32>().ok()).map_or(0.0, f64::from)
     }
 
     pub fn is_protected(&self) -> bool {
@@ -116,7 +125,11 @@ impl Pod {
     /// Its controller's `namespace/name`.
     pub fn owner(&self) -> Option<Text> {
         let metadata = &self.object.as_ref()?.metadata;
-        Some(api::key(&metadata.namespace, &metadata.owner()?.name))
+        let owner = match self.surge.as_deref() {
+            Some(Surge::Begun(begun)) => &begun.record.replica_set,
+            _ => metadata.owner()?,
+        };
+        Some(api::key(&metadata.namespace, &owner.name))
     }
 
     /// Its controller, or itself if it has none.
@@ -156,12 +169,12 @@ pub struct PodReader<'a> {
 }
 
 impl<'a> PodReader<'a> {
-    pub fn new(objects: &'a Objects, now: Timestamp) -> Self {
+    pub fn new(objects: &'a Objects, templates: TemplateMaker<'a>, now: Timestamp) -> Self {
         Self {
             objects,
             now,
             volumes: VolumeReader::new(objects),
-            templates: TemplateMaker::new(objects),
+            templates,
             workloads: Workloads::default(),
             warnings: Vec::new(),
         }
@@ -230,8 +243,9 @@ impl<'a> PodReader<'a> {
             };
             let admitted = !pod.spec.node_name.is_empty() || !metadata.uid.is_empty() || !api::is_default(&pod.status);
             let origin = Origin { admitted, daemon: matches!(role, Role::Daemon(_)) };
-            let identity =
-                (Arc::as_ptr(spec), &metadata.namespace, self.templates.relevant_labels(&metadata.labels), origin);
+            let controller = metadata.owner().map(|owner| (owner.kind.as_str(), owner.name.as_str()));
+            let labels = self.templates.labels_under(&metadata.labels, controller);
+            let identity = (Arc::as_ptr(spec), &metadata.namespace, labels, origin);
             let template = *known.entry(identity).or_insert_with_key(|(_, namespace, labels, _)| {
                 let template = self.templates.describe(namespace, labels.clone(), spec, origin);
                 self.templates.intern(template)
@@ -251,11 +265,12 @@ impl<'a> PodReader<'a> {
                 node: None,
                 ready: !pod.spec.node_name.is_empty() && api::holds(&pod.status.conditions, "Ready") != Some(false),
                 has_controller: metadata.owner().is_some(),
-                replica_of: self.workloads.of_pod(metadata),
+                replica_of: self.workloads.of_pod(metadata).filter(|_| phase != Phase::Terminating),
                 is_restarting,
                 protection: protection(metadata, pod.status.start_time, self.now),
                 refused_by: stored::REFUSED_BY.read(metadata).unwrap_or_default(),
                 nominated: None,
+                surge: Surge::begun(metadata),
             });
         }
         pods
@@ -263,7 +278,7 @@ impl<'a> PodReader<'a> {
 
     fn phase(&self, pod: &api::Pod) -> Phase {
         if !pod.spec.node_name.is_empty() {
-            return if pod.metadata.is_deleting() { Phase::Terminating } else { Phase::Bound };
+            return surge::phase_of(pod);
         }
         let is_live = self.objects.header().is_some() && !pod.metadata.uid.is_empty();
         let scheduled = api::condition(&pod.status.conditions, "PodScheduled");
@@ -276,7 +291,7 @@ impl<'a> PodReader<'a> {
     fn imply(&mut self, kind: &'a str, workload: &'a Workload, count: usize, pods: &mut Vec<Pod>) {
         let (Metadata { namespace, name, .. }, source) = (&workload.metadata, &workload.spec.template);
         let generated: &[&str] = match kind {
-            "Deployment" => &["pod-template-hash"],
+            "Deployment" => &[names::TEMPLATE_HASH],
             "StatefulSet" => &["controller-revision-hash"],
             "Job" => &["job-name", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"],
             _ => &[],
@@ -284,8 +299,12 @@ impl<'a> PodReader<'a> {
         let mut labels: Labels = generated.iter().map(|key| (Text::from(*key), name.clone())).collect();
         labels.extend(Labels::clone(&source.metadata.labels));
         let origin = Origin { admitted: false, daemon: false };
-        let template =
-            self.templates.describe(namespace, self.templates.relevant_labels(&labels), &source.spec, origin);
+        let template = self.templates.describe(
+            namespace,
+            self.templates.labels_under(&labels, Some((kind, name))),
+            &source.spec,
+            origin,
+        );
         let is_bound = !source.spec.node_name.is_empty();
         let unbound = if source.spec.scheduling_gates.is_empty() { Phase::Pending } else { Phase::Waiting };
         let replica = Pod {

@@ -10,10 +10,10 @@ use super::handover::{LeftToKarpenter, as_meant_for_dovetail};
 use super::selector::{Labelled, Requirement, Selector};
 use super::sizing::{Family, Sizer};
 use super::stored::{self, Annotation, Change};
-use super::{Assumptions, SnapshotError};
+use super::{Assumptions, MinValuesPolicy, SnapshotError, placement};
 use crate::api::{
-    self, ClaimBlueprint, Expression, ImageStatus, Kubelet, Metadata, NodeClass, NodeClassSpec, NodePool, Objects,
-    Operator, Resources, Taint, Text, names,
+    self, ClaimBlueprint, Expression, ImageStatus, Kubelet, Labels, Metadata, NodeClass, NodeClassSpec, NodePool,
+    Objects, Operator, PlacementGroup, ReservationStatus, Resources, Taint, Text, names,
 };
 use crate::catalog::PUBLIC_ADDRESS;
 
@@ -30,6 +30,8 @@ pub struct Pool {
     /// Template labels included.
     pub requirements: Selector,
     pub min_values: Vec<(Text, usize)>,
+    pub min_values_policy: MinValuesPolicy,
+    pub placement_group: Option<PlacementGroup>,
     pub limits: Resources,
     pub sizer: Sizer,
     /// Why it can launch nothing, if so.
@@ -101,6 +103,21 @@ impl Pool {
         self.requirements.0.iter().map(|rule| &rule.key).filter(|key| names::is_custom(key)).collect()
     }
 
+    /// The labels whose values a launch chooses, beside its type, zone and capacity type.
+    pub fn open_keys(&self) -> impl Iterator<Item = &str> {
+        let options = [names::TENANCY, names::PARTITION, names::RESERVATION_ID, names::RESERVATION_TYPE];
+        self.custom_keys().into_iter().map(Text::as_str).chain(options)
+    }
+
+    pub fn open_labels(&self, labels: &Labels) -> Labels {
+        let open = self.open_keys().filter_map(|key| labels.get_key_value(key));
+        open.map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    pub fn reservation(&self, id: &Text) -> Option<&ReservationStatus> {
+        self.class.status.capacity_reservations.iter().find(|held| held.id == *id)
+    }
+
     /// The allowed values of a label that the pool spells out.
     pub fn listed_values(&self, key: &str) -> BTreeSet<&Text> {
         let named = self.requirements.0.iter().filter(|rule| rule.key == key).flat_map(|rule| &rule.values);
@@ -116,7 +133,7 @@ impl Pool {
     pub fn has_lost_reservation(&self, id: &Text, now: jiff::Timestamp) -> bool {
         let NodeClass { spec, status, .. } = &*self.class;
         let is_known = !spec.capacity_reservation_selector_terms.is_empty() || !status.subnets.is_empty();
-        match status.capacity_reservations.iter().find(|held| held.id == *id) {
+        match self.reservation(id) {
             Some(held) => held.end_time.is_some_and(|end| end <= now),
             None => is_known,
         }
@@ -277,9 +294,10 @@ fn join(object: Arc<NodePool>, objects: &Objects, assumptions: &Assumptions) -> 
         requirements: Selector::of_expressions(stated).and(Selector::of_labels(&blueprint.metadata.labels)),
         min_values: stated
             .iter()
-            .filter(|rule| names::is_of_type(&rule.key))
             .filter_map(|rule| Some((rule.key.clone(), usize::try_from(rule.min_values?.0).ok()?)))
             .collect(),
+        min_values_policy: assumptions.min_values_policy,
+        placement_group: placement::group_of(&class, header),
         limits: (&object.spec.limits).into(),
         foreign: !reference.is_ec2(),
         is_assumed: objects.node_pools.is_empty(),
@@ -307,20 +325,15 @@ fn report_unhonoured(pool: &Pool, warnings: &mut Vec<String>) {
     for field in pool.sizer.unreadable_settings() {
         report(class.clone(), format!("spec.kubelet.{field}"), "is not a quantity, so the default is assumed");
     }
-    for rule in
-        spec.template.spec.requirements.iter().filter(|rule| rule.min_values.is_some() && !names::is_of_type(&rule.key))
-    {
-        report(
-            this.clone(),
-            format!("minValues of {}", rule.key),
-            "is not honoured: each node is planned with one value of it",
-        );
+    if pool.placement_group.as_ref().is_some_and(|group| group.strategy.is_none()) {
+        let effect = "has not been looked up in EC2, so this plan does not keep to the limits of the group's strategy";
+        report(class.clone(), "spec.placementGroupSelector".into(), effect);
     }
     if pool.sizer.family == Family::Bottlerocket && pool.sizer.kubelet.pods_per_core.is_some() {
         report(class.clone(), "spec.kubelet.podsPerCore".into(), "is not honoured: Bottlerocket has no such setting");
     }
     let policy = spec.disruption.consolidation_policy.as_str();
-    if !["", "WhenEmpty", "WhenEmptyOrUnderutilized", "WhenUnderutilized"].contains(&policy) {
+    if !["", "WhenEmpty", "WhenEmptyOrUnderutilized", "WhenUnderutilized", names::BALANCED].contains(&policy) {
         let effect = format!("{policy} is not honoured: it is read as WhenEmptyOrUnderutilized, under --min-saving");
         report(this.clone(), "spec.disruption.consolidationPolicy".into(), &effect);
     }

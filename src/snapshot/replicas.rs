@@ -11,7 +11,7 @@ use crate::api::{self, Metadata, Taint, Text, names};
 pub type WorkloadId = usize;
 
 /// The kinds whose pods kube-scheduler spreads unasked.
-const REPLICATED: [&str; 4] = ["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"];
+pub(super) const REPLICATED: [&str; 4] = ["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"];
 
 #[derive(Clone, Debug)]
 pub struct Workload {

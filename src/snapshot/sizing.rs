@@ -63,6 +63,7 @@ pub struct NodeSize {
     pub shortfall: Resources,
     pub allocatable: Resources,
     pub ebs_slots: i64,
+    pub attachments: super::Attachments,
     pub local_bytes: i64,
 }
 
@@ -166,6 +167,7 @@ impl Sizer {
             eviction,
             hugepages,
             shortfall: Resources::default(),
+            attachments: super::Attachments::new(),
         }
     }
 

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Circuit, EvictionRecord, Reason};
+use super::{Circuit, EvictionRecord, Reason, SurgeRecord};
 use crate::api::{Labels, Metadata, Text};
 use crate::catalog::CapacityType;
 
@@ -45,6 +45,8 @@ pub const REPAIRED_AT: Annotation<Timestamp> = named("dovetail/repaired-at");
 pub const EXPECTED_SINCE: Annotation<Timestamp> = named("dovetail/expected-since");
 /// On a Pod: nodes that would not take it although the plan said they would.
 pub const REFUSED_BY: Annotation<Vec<Text>> = named("dovetail/refused-by");
+/// On a Pod: it has been taken from its ReplicaSet, and is evicted once its successor is Ready.
+pub const SURGING: Annotation<SurgeRecord> = named("dovetail/surging");
 /// On an EC2NodeClass in a snapshot, which lacks the user data that went into the class's hash.
 pub const SNAPSHOT_HASH: Annotation<Text> = named("dovetail/snapshot-hash");
 
@@ -156,7 +158,7 @@ macro_rules! stored_as_json {
     )+};
 }
 
-stored_as_json!(LaunchOrder, EvictionRecord);
+stored_as_json!(LaunchOrder, EvictionRecord, SurgeRecord);
 
 /// All of a CreateFleet request. It is stored, since a client token works only with the very same request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -173,6 +175,9 @@ pub struct LaunchOrder {
     /// How many earlier tokens EC2 has answered only with being too busy.
     #[serde(default, skip_serializing_if = "crate::api::is_default")]
     pub retries: u32,
+    /// Of the capacity block that it launches into.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block_end: Option<Timestamp>,
 }
 
 impl LaunchOrder {

@@ -176,6 +176,13 @@ impl Snapshot {
                 self.nodes[id].replacement = self.nodes[id].replacement.max(status);
             }
         }
+        // A successor that has started may not be Ready yet.
+        for pod in self.pods.iter().filter(|pod| pod.surging().is_some()) {
+            let Some(node) = pod.node.map(|node| &mut self.nodes[node]).filter(|node| !node.deleting) else { continue };
+            node.replacement = node.replacement.max(ReplacementStatus::Starting);
+            self.successions.waiting_pools.insert(node.pool);
+            self.successions.owed_owners.extend(pod.owner());
+        }
     }
 
     fn pods_by_owner(&self, owners: impl Iterator<Item = Text>) -> BTreeMap<Text, Vec<PodId>> {

@@ -6,12 +6,15 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::devices::DeviceClaims;
+use super::replicas::REPLICATED;
 use super::selector::{Clause, Labelled, Requirement, Selector, admit, repelling};
-use super::{devices, requests, windows};
+use super::{DefaultSpread, requests, windows};
 use crate::api::{
     LabelSelector, Labels, Objects, Operator, PodAffinityTerm, PodSpec, PreferredPodTerm, Resources, SpreadConstraint,
     Taint, Text, Toleration, names,
 };
+use crate::catalog::Catalog;
 
 pub type TemplateId = usize;
 
@@ -72,6 +75,8 @@ pub struct Spread {
     pub min_domains: usize,
     pub honours_affinity: bool,
     pub honours_taints: bool,
+    /// It is kube-scheduler's, and stands nowhere in the pod.
+    pub is_default: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -131,6 +136,8 @@ pub struct Origin {
 /// Makes templates; equal pods get the same one.
 pub struct TemplateMaker<'a> {
     objects: &'a Objects,
+    default_spread: &'a DefaultSpread,
+    device_claims: DeviceClaims,
     asked_labels: FxHashSet<Text>,
     defaults: BTreeMap<&'a Text, Resources>,
     default_priority: i64,
@@ -141,16 +148,21 @@ pub struct TemplateMaker<'a> {
 }
 
 impl<'a> TemplateMaker<'a> {
-    pub fn new(objects: &'a Objects) -> Self {
+    pub fn new(objects: &'a Objects, catalog: &Catalog, default_spread: &'a DefaultSpread) -> Self {
         let namespaces = objects.limit_ranges.values().map(|range| &range.metadata.namespace);
         let ranges_in = |namespace: &'a Text| {
             objects.limit_ranges.values().map(Arc::as_ref).filter(move |range| range.metadata.namespace == *namespace)
         };
         let default_classes = objects.priority_classes.values().filter(|class| class.global_default.0);
         let pool_taints = objects.node_pools.values().flat_map(|pool| &pool.spec.template.spec.taints);
+        let mut asked_labels = asked_labels(objects);
+        let services = objects.services.values().filter(|_| !default_spread.is_empty());
+        asked_labels.extend(services.flat_map(|service| service.spec.selector.keys().cloned()));
         Self {
             objects,
-            asked_labels: asked_labels(objects),
+            default_spread,
+            device_claims: DeviceClaims::read(objects, catalog),
+            asked_labels,
             defaults: namespaces.map(|namespace| (namespace, requests::defaults(ranges_in(namespace)))).collect(),
             default_priority: default_classes.map(|class| class.value.0).min().unwrap_or(0),
             has_soft_taints: objects
@@ -167,6 +179,17 @@ impl<'a> TemplateMaker<'a> {
 
     pub fn relevant_labels(&self, labels: &Labels) -> Labels {
         labels.iter().filter(|(key, _)| self.asked_labels.contains(*key)).map(|(k, v)| (k.clone(), v.clone())).collect()
+    }
+
+    /// The same for a pod of a controller of this kind and name.
+    pub fn labels_under(&self, labels: &Labels, controller: Option<(&str, &str)>) -> Labels {
+        let mut relevant = self.relevant_labels(labels);
+        if let Some((kind, name)) =
+            controller.filter(|(kind, _)| !self.default_spread.is_empty() && REPLICATED.contains(kind))
+        {
+            relevant.insert(names::CONTROLLER.into(), format!("{kind}/{name}").into());
+        }
+        relevant
     }
 
     pub fn intern(&mut self, template: Template) -> TemplateId {
@@ -198,8 +221,11 @@ impl<'a> TemplateMaker<'a> {
         if !origin.admitted && !spec.host_network.0 && windows::is_for_windows(spec) {
             requests.set(names::WINDOWS_ADDRESS, 1);
         }
-        let gpus = devices::claimed_gpus(self.objects, namespace, spec);
-        gpus.iter().filter(|count| **count > 0).for_each(|count| requests.set(names::CLAIMED_GPUS, *count));
+        let devices = self.device_claims.of_pod(namespace, spec);
+        if let Ok(devices) = &devices {
+            requests.add(&devices.counts);
+            clauses.extend(devices.clauses.iter().cloned());
+        }
 
         // A toleration of a hold is this planner's own doing, and would only tell equal pods apart.
         let own = spec.tolerations.iter().filter(|toleration| toleration.key != names::HOLD_TAINT).cloned();
@@ -210,9 +236,12 @@ impl<'a> TemplateMaker<'a> {
         tolerations.sort();
         tolerations.dedup();
 
-        let peers = Peers { namespace, labels: &labels };
+        let has_default_spread = spec.topology_spread_constraints.is_empty() && !origin.daemon;
+        let by_default = has_default_spread.then(|| self.default_spread.of_pod(self.objects, namespace, &labels));
+        let constraints = by_default.as_deref().unwrap_or(&spec.topology_spread_constraints);
+        let peers = Peers { namespace, labels: &labels, constraints, has_default_spread };
         let terms = |terms: &[PodAffinityTerm]| terms.iter().map(|term| peers.term(term)).collect();
-        let hard_spread = spec.topology_spread_constraints.iter().filter(|rule| !is_soft(rule));
+        let hard_spread = constraints.iter().filter(|rule| !is_soft(rule));
         Template {
             namespace: namespace.clone(),
             requests,
@@ -226,7 +255,7 @@ impl<'a> TemplateMaker<'a> {
             preferences: peers.preferences(spec).chain(self.has_soft_taints.then_some(Preference::Untainted)).collect(),
             unplaceable: (spec.scheduler_name == "fargate-scheduler")
                 .then_some(Unplaceable::Fargate)
-                .or(gpus.err().map(|why| Unplaceable::Devices(why.into()))),
+                .or(devices.err().map(|why| Unplaceable::Devices(why.into()))),
             labels,
         }
     }
@@ -252,6 +281,8 @@ fn is_soft(rule: &SpreadConstraint) -> bool {
 struct Peers<'a> {
     namespace: &'a Text,
     labels: &'a Labels,
+    constraints: &'a [SpreadConstraint],
+    has_default_spread: bool,
 }
 
 impl Peers<'_> {
@@ -291,6 +322,7 @@ impl Peers<'_> {
             min_domains: rule.min_domains.0.max(1) as usize,
             honours_affinity: rule.node_affinity_policy != "Ignore",
             honours_taints: rule.node_taints_policy == "Honor",
+            is_default: self.has_default_spread,
         }
     }
 
@@ -302,7 +334,7 @@ impl Peers<'_> {
         };
         let mut node_terms: Vec<_> = spec.affinity.node_affinity.preferred.iter().collect();
         node_terms.sort_by_key(|term| std::cmp::Reverse(term.weight));
-        let soft_spread = spec.topology_spread_constraints.iter().filter(|rule| is_soft(rule));
+        let soft_spread = self.constraints.iter().filter(|rule| is_soft(rule));
         (heaviest_first(&spec.affinity.pod_affinity.preferred).into_iter().map(Preference::Near))
             .chain(heaviest_first(&spec.affinity.pod_anti_affinity.preferred).into_iter().map(Preference::Apart))
             .chain(node_terms.into_iter().map(|term| Preference::Node(Selector::of_term(&term.preference))))

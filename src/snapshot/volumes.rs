@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::attachments::AttachmentLimits;
 use super::selector::{Clause, Requirement, Selector};
 use crate::api::{
     ClaimName, ClaimTemplate, LONGEST_NAME, Labels, Objects, Operator, PersistentVolume, PodSpec, StorageClass, Text,
@@ -27,6 +28,8 @@ pub struct VolumeNeeds {
     /// The nodes from which it can be used.
     pub clauses: Vec<Clause>,
     pub ebs: bool,
+    /// Its CSI driver, if that is another and some node limits its attachments.
+    pub limited_driver: Option<Text>,
     /// What it takes of a node's instance store.
     pub local_bytes: i64,
     pub bound: bool,
@@ -58,6 +61,7 @@ impl VolumeNeeds {
 
 pub struct VolumeReader<'a> {
     objects: &'a Objects,
+    limits: AttachmentLimits,
     default_class: Text,
     assumed_class: StorageClass,
     /// By claim: the PersistentVolume that names it, and so is kept for it.
@@ -77,6 +81,7 @@ impl<'a> VolumeReader<'a> {
         });
         Self {
             objects,
+            limits: AttachmentLimits::read(objects),
             reserved: reserved.collect(),
             default_class: defaults
                 .max_by_key(|class| class.creation_timestamp)
@@ -162,7 +167,7 @@ impl<'a> VolumeReader<'a> {
             return needs.blocked(format!("names PersistentVolume {name}, which an earlier claim has released"));
         }
         let ebs = EBS_DRIVERS.contains(&&*source.spec.csi.driver) || source.spec.aws_elastic_block_store.is_some();
-        VolumeNeeds { clauses: reach(source), ebs, ..needs }
+        VolumeNeeds { clauses: reach(source), ebs, limited_driver: self.limited(&source.spec.csi.driver), ..needs }
     }
 
     fn unbound(&self, spec: &VolumeClaimSpec, annotations: &Labels, is_pending: bool) -> VolumeNeeds {
@@ -199,7 +204,12 @@ impl<'a> VolumeReader<'a> {
         }
         let is_file_system = self.objects.storage_classes.is_empty()
             && spec.access_modes.iter().any(|mode| *mode == "ReadWriteMany" || *mode == "ReadOnlyMany");
-        VolumeNeeds { ebs: EBS_DRIVERS.contains(&&*class.provisioner) && !is_file_system, ..needs }
+        let ebs = EBS_DRIVERS.contains(&&*class.provisioner) && !is_file_system;
+        VolumeNeeds { ebs, limited_driver: self.limited(&class.provisioner), ..needs }
+    }
+
+    fn limited(&self, driver: &Text) -> Option<Text> {
+        self.limits.concern(driver).then(|| driver.clone())
     }
 
     fn described(&self, spec: &VolumeClaimSpec, annotations: &Labels) -> VolumeNeeds {

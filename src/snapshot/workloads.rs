@@ -21,7 +21,8 @@ pub fn unrepresented(objects: &Objects) -> Result<Vec<(&'static str, &Workload, 
     ];
     let (mut found, mut total, mut volumes) = (Vec::new(), objects.pods.len(), 0);
     for (kind, workloads) in kinds {
-        for (key, workload) in workloads.iter().filter(|(key, _)| !represented.contains(&(kind, (*key).clone()))) {
+        let whole = workloads.iter().filter(|(_, workload)| !workload.is_outline());
+        for (key, workload) in whole.filter(|(key, _)| !represented.contains(&(kind, (*key).clone()))) {
             let (field, stated) = match (workload.spec.replicas, minimums.get(&(kind, key.clone()))) {
                 _ if kind == "Job" => ("spec.parallelism", running_now(workload)),
                 (None, Some(minimum)) => ("its autoscaler's minimum", *minimum),
@@ -131,7 +132,7 @@ pub fn controller_of<'a>(objects: &'a Objects, pod: &'a Metadata) -> Option<(&'a
         None => {
             let stem = owner.name.rsplit_once('-').map(|(name, _)| api::key(&pod.namespace, name));
             let is_generated =
-                |stem: &Text| pod.label("pod-template-hash").is_some() || objects.deployments.contains_key(stem);
+                |stem: &Text| pod.label(api::names::TEMPLATE_HASH).is_some() || objects.deployments.contains_key(stem);
             stem.filter(is_generated).map(|stem| ("Deployment", stem))
         }
     };

@@ -4,7 +4,7 @@ use super::hosts::{EndState, Host};
 use super::{Audit, Finding, Subject, TOLERANCE};
 use crate::api::CPU;
 use crate::format::{Bill, Status};
-use crate::snapshot::{Billed, Charge, Charges};
+use crate::snapshot::{Billed, Charge, Charges, is_dedicated};
 
 impl Audit<'_> {
     pub fn bill(&mut self, state: &EndState<'_>, stated: &Bill) {
@@ -41,6 +41,7 @@ impl Audit<'_> {
             instance_type: snapshot.market.catalog.position(&launch.instance_type)?,
             zone: &launch.zone,
             capacity_type: launch.capacity_type,
+            is_dedicated: is_dedicated(&host.machine.labels),
             price: host.machine.price,
         };
         let templates = pods.map(|pod| snapshot.pods[pod].template).chain(host.machine.daemons.iter().copied());

@@ -1,7 +1,7 @@
 //! Which pods may be evicted and which nodes removed.
 
-use super::Audit;
-use super::hosts::EndState;
+use super::hosts::{EndState, Host};
+use super::{Audit, TOLERANCE};
 use crate::snapshot::{Node, Phase, Reason};
 
 impl Audit<'_> {
@@ -70,6 +70,24 @@ impl Audit<'_> {
                     message: format!("NodePool {} is over its disruption budget", snapshot.pools[budget.pool].name),
                 });
             }
+        }
+    }
+
+    /// Only of a plan that does nothing but consolidate is the saving plain to see.
+    pub fn balanced(&mut self, state: &EndState<'_>) {
+        let (snapshot, plan) = (self.snapshot, self.plan);
+        let begun = state.removed.iter().map(|(node, why)| (&snapshot.nodes[*node], *why));
+        let is_for_moves = |host: &Host<'_>| {
+            host.added.iter().all(|pod| state.evicted.contains(pod)) && !(host.is_new() && host.added.is_empty())
+        };
+        let is_plain = begun.clone().all(|(node, why)| why.saves_money() && node.leaving.is_none())
+            && plan.evictions.iter().all(|eviction| eviction.reason.saves_money())
+            && state.hosts.iter().all(is_for_moves);
+        let asked: f64 =
+            begun.filter(|(_, why)| *why == Reason::Underutilized).map(|(node, _)| node.balanced_saving).sum();
+        let saved = plan.bill.as_ref().map_or(plan.current_hourly_cost, |bill| bill.before.total) - plan.total();
+        if is_plain && asked > 0.0 && saved < asked - TOLERANCE {
+            self.fault(format!("the policy Balanced asks the step to save {asked}, and it saves {saved}"));
         }
     }
 

@@ -9,9 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::Audit;
 use crate::api::{CPU, Labels, Resources, Taint, Text, names};
-use crate::catalog::CapacityType;
 use crate::format::Launch;
-use crate::snapshot::{Labelled, NodeId, OfferingLabels, PodId, PoolId, Reason, Role, Snapshot, TemplateId};
+use crate::snapshot::{
+    Attachments, Labelled, MinValuesPolicy, NodeId, Offering, OfferingLabels, PodId, PoolId, Reason, Role, Snapshot,
+    TemplateId, is_dedicated,
+};
 
 pub struct EndState<'a> {
     pub hosts: Vec<Host<'a>>,
@@ -38,6 +40,7 @@ pub struct Machine<'a> {
     pub capacity: Cow<'a, Resources>,
     pub allocatable: Cow<'a, Resources>,
     pub ebs_slots: Option<i64>,
+    pub attachments: Attachments,
     pub local_bytes: i64,
     pub price: f64,
     /// What a new node's static pods will request, which its allocatable lacks already.
@@ -157,6 +160,7 @@ fn old_host<'a>(snapshot: &'a Snapshot, id: NodeId, evicted: &BTreeSet<PodId>, a
         capacity: Cow::Borrowed(&node.capacity),
         allocatable: Cow::Borrowed(&node.allocatable),
         ebs_slots: node.ebs_slots,
+        attachments: node.attachments.clone(),
         local_bytes: node.local_bytes,
         price: node.price.unwrap_or(0.0),
         static_millicores: 0,
@@ -184,23 +188,19 @@ fn new_machine<'a>(
     name: &Text,
 ) -> Result<Machine<'a>, String> {
     let (market, Launch { capacity_type, .. }) = (&snapshot.market, launch);
-    let pool = &snapshot.pools[pool.ok_or("its NodePool does not exist")?];
+    let id = pool.ok_or("its NodePool does not exist")?;
+    let pool = &snapshot.pools[id];
     let position = market.catalog.position(name).ok_or_else(|| format!("the catalog has no {name}"))?;
     if pool.unusable.is_some() || !pool.reaches(zone) {
         return Err(format!("NodePool {} can launch nothing in {zone}", pool.name));
     }
-    let mut open = pool.custom_keys().into_iter().map(Text::as_str).collect::<Vec<_>>();
-    open.extend(
-        [names::RESERVATION_ID, names::RESERVATION_TYPE]
-            .into_iter()
-            .filter(|_| *capacity_type == CapacityType::Reserved),
-    );
-    let custom = launch
-        .labels
-        .iter()
-        .filter(|(key, _)| open.contains(&key.as_str()))
-        .map(|(key, value)| (key.clone(), value.clone()));
-    let labels = market.labels(pool, position, zone, *capacity_type, &custom.collect());
+    let labels = market.labels(pool, position, zone, *capacity_type, &pool.open_labels(&launch.labels));
+    let is_offered = |offering: &Offering| offering.labels.of_place == labels.of_place;
+    let has_options =
+        pool.placement_group.is_some() || is_dedicated(&labels) || labels.label(names::RESERVATION_ID).is_some();
+    if has_options && !market.offerings_of_type(id, position).iter().any(is_offered) {
+        return Err(format!("its placement group, tenancy or reservation takes no {capacity_type} {name} in {zone}"));
+    }
     let price = market.price(&market.catalog.instance_types[position], zone, *capacity_type, &labels);
     let price = price.filter(|_| !market.is_unavailable(pool, name, zone, *capacity_type));
     let price = price.ok_or_else(|| format!("there is no {capacity_type} {name} to be had in {zone}"))?;
@@ -214,6 +214,7 @@ fn new_machine<'a>(
         capacity: Cow::Owned(fitting.size.capacity),
         allocatable: Cow::Owned(fitting.size.allocatable),
         ebs_slots: Some(fitting.size.ebs_slots),
+        attachments: fitting.size.attachments,
         local_bytes: fitting.size.local_bytes,
         price,
         static_millicores: fitting.static_requests.get(CPU),
@@ -232,6 +233,11 @@ fn described_truly(snapshot: &Snapshot, launch: &Launch, machine: &Machine<'_>) 
     }
     if let Some((key, _)) = launch.labels.iter().find(|(key, value)| machine.labels.label(key) != Some(value)) {
         return Err(format!("its label {key} is wrong"));
+    }
+    let is_strict =
+        snapshot.pool_named(&launch.node_pool).is_some_and(|pool| pool.min_values_policy == MinValuesPolicy::Strict);
+    if let Some(key) = snapshot.unmet_min_values(launch).filter(|_| is_strict) {
+        return Err(format!("its types have too few values of {key}"));
     }
     if (launch.hourly_price - machine.price).abs() > 1e-9 { Err(format!("it costs {}", machine.price)) } else { Ok(()) }
 }

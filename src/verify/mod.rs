@@ -9,6 +9,7 @@ mod hosts;
 mod left_out;
 mod order;
 mod resilience;
+mod surge;
 mod topology;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -66,6 +67,8 @@ pub fn check(snapshot: &Snapshot, options: &Options, plan: &Plan) -> Vec<Finding
     audit.costs(&state);
     plan.bill.iter().for_each(|bill| audit.bill(&state, bill));
     audit.disruption(&state);
+    audit.surge(&state);
+    audit.balanced(&state);
     audit.survival(&state);
     audit.fallback_zones(&state);
     let mut census = topology::Census::new(snapshot, &state.hosts);
@@ -174,6 +177,13 @@ impl Audit<'_> {
                 {
                     self.misplaced(pod, host, "the node can attach no more EBS volumes");
                 }
+                if let Some((driver, limit)) =
+                    needs.limited_driver.as_ref().and_then(|own| machine.attachments.get_key_value(own))
+                    && mounted.values().filter(|other| other.limited_driver == needs.limited_driver).count() as i64
+                        > *limit
+                {
+                    self.misplaced(pod, host, format!("the node can attach no more volumes of {driver}"));
+                }
                 let has_space = match reported.get_mut(&needs.storage_class) {
                     _ if needs.reported_use() == 0 => true,
                     Some(free) => {
@@ -236,15 +246,10 @@ impl Audit<'_> {
                 }
             }
         }
-        for (reservation, free) in &self.snapshot.market.reservations {
-            if state
-                .hosts
-                .iter()
-                .filter(|host| host.is_new() && host.label(names::RESERVATION_ID) == Some(reservation))
-                .count()
-                > *free as usize
-            {
-                self.fault(format!("capacity reservation {reservation} has only {free} instances free"));
+        for (allotment, free) in &self.snapshot.market.allotments {
+            let drawing = state.hosts.iter().filter(|host| host.is_new() && allotment.covers(&host.machine.labels));
+            if drawing.count() > *free as usize {
+                self.fault(format!("{allotment} has only {free} instances free"));
             }
         }
     }

@@ -85,6 +85,7 @@ fn a_disruption_that_is_not_allowed_is_caught() {
             pod: "default/web".into(),
             node: "old".into(),
             reason: Reason::DaemonSetDoesNotFit,
+            surge: false,
         });
     });
 }

@@ -37,10 +37,14 @@
 - apiGroups: [autoscaling.x-k8s.io]
   resources: [capacitybuffers]
   verbs: [get, list, watch]
-# What a CapacityBuffer takes its shape from.
+# Whether a pod's successor can safely be started first.
 - apiGroups: [apps]
   resources: [deployments]
-  verbs: [get]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [list, watch]
+# What a CapacityBuffer takes its shape from.
 - apiGroups: [""]
   resources: [podtemplates]
   verbs: [get]

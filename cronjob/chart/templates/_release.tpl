@@ -29,7 +29,7 @@ metadata:
 rules:
   {{- include "dovetail.reads" $root | nindent 2 }}
   - apiGroups: [""]
-    resources: [nodes]
+    resources: [nodes, pods]
     verbs: [patch]
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims, nodepools]

@@ -8,8 +8,9 @@ metadata:
 rules:
   {{- include "dovetail.reads" . | nindent 2 }}
   {{- if eq $scope "consolidate" }}
+  # Pods are patched only to start their successors first.
   - apiGroups: [""]
-    resources: [nodes]
+    resources: [nodes, pods]
     verbs: [patch]
   - apiGroups: [""]
     resources: [events, pods/eviction]
@@ -25,7 +26,8 @@ rules:
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [capacitybuffers/status]
     verbs: [patch]
-  # Pods are patched to tolerate their planned node, and deleted when a drain's deadline passes or their Node has gone.
+  # Pods are patched to tolerate their planned node or to start their successors first.
+  # They are deleted when a drain's deadline passes or their Node has gone.
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [patch, delete]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Candidate, Scenario};
 use crate::answer::protections::unprotect;
 use crate::answer::rest::Rested;
-use crate::api::{self, CPU, MEMORY, PodSpec, Quantity, Text, show};
-use crate::snapshot::{Node, NodeId, PodId, Role, Snapshot, controller_of};
+use crate::api::{self, CPU, MEMORY, PodSpec, Quantity, Text, names, show};
+use crate::snapshot::{Node, NodeId, Pod, PodId, Role, Snapshot, controller_of};
 
 /// A request crosses a size step narrowly if this much less would stay below it.
 const TRIM: f64 = 0.1;
@@ -36,6 +36,7 @@ pub fn candidates(rested: &Rested) -> Vec<Candidate<'_>> {
     let mut found: Vec<_> = by_budget.into_iter().map(|(key, pods)| budget(snapshot, key, &pods)).collect();
     for (name, pods) in &by_workload {
         found.extend(protection(snapshot, name, pods));
+        found.extend(surge(snapshot, name, pods));
         found.extend(placement_rules(snapshot, name, pods));
         found.extend(large_request(snapshot, name, pods));
     }
@@ -77,6 +78,26 @@ fn budget<'a>(snapshot: &Snapshot, key: Text, pods: &[PodId]) -> Candidate<'a> {
         OF_PROTECTION * price_of_nodes(snapshot, pods),
         move |scenario| scenario.objects.remove(api::POD_BUDGET.kind, &key),
     )
+}
+
+/// Where it would be refused, the plan saves nothing and so it is not advised.
+fn surge<'a>(snapshot: &'a Snapshot, name: &str, pods: &[PodId]) -> Option<Candidate<'a>> {
+    let is_pinned = |pod: &Pod| pod.surge.is_none() && snapshot.pod_budgets.exhausted(pod).is_some();
+    let could_help = name.starts_with(api::DEPLOYMENT.kind) && pods.iter().any(|pod| is_pinned(&snapshot.pods[*pod]));
+    could_help.then(|| {
+        Candidate::new(
+            name.into(),
+            format!(
+                r#"Annotate it {}: "true". Its pods can then move, since each successor is Ready first."#,
+                names::SURGE
+            ),
+            "While a pod moves, one more replica runs than the Deployment asks for.",
+            OF_PROTECTION * price_of_nodes(snapshot, pods),
+            editing(snapshot, pods, |pod| {
+                Arc::make_mut(pod).metadata.annotations.insert(names::SURGE.into(), "true".into());
+            }),
+        )
+    })
 }
 
 fn protection<'a>(snapshot: &'a Snapshot, name: &str, pods: &[PodId]) -> Option<Candidate<'a>> {

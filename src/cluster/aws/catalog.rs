@@ -11,10 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Aws, AwsError, failed, filter};
-use crate::api::{Labels, Quantity, Text, names};
+use crate::api::{Labels, PlacementStrategy, Quantity, Text, names};
 use crate::catalog::{Catalog, FORMAT_VERSION, Gpu, InstanceType};
 use crate::snapshot::later;
 
+const VIRTUAL: &str = "Compute Instance";
+const METAL: &str = "Compute Instance (bare metal)";
 const TYPES_LAST: Duration = Duration::from_hours(12);
 const SPOT_LASTS: Duration = Duration::from_hours(1);
 const RETRY_AFTER: Duration = Duration::from_mins(10);
@@ -60,8 +62,12 @@ impl Aws {
             warnings: BTreeMap::new(),
         });
         if now >= priced.types_until {
-            let (shapes, prices, bands) =
-                tokio::join!(self.shapes(), self.on_demand_prices(), self.interruption_bands());
+            let (shapes, prices, dedicated, bands) = tokio::join!(
+                self.shapes(),
+                self.on_demand_prices(&[("Shared", VIRTUAL), ("Dedicated", METAL)]),
+                self.on_demand_prices(&[("Dedicated", VIRTUAL)]),
+                self.interruption_bands()
+            );
             let source = format!("those of {} as of {}", priced.catalog.region, priced.catalog.prices_as_of);
             let outcome = match shapes {
                 Ok((zones, types)) => {
@@ -73,6 +79,13 @@ impl Aws {
                 Err(error) if is_known => Err(error.to_string()),
                 Err(error) => return Err(error),
             };
+            if let Ok(prices) = dedicated {
+                priced
+                    .catalog
+                    .instance_types
+                    .iter_mut()
+                    .for_each(|kind| kind.dedicated = prices.get(&kind.name).copied());
+            }
             match bands {
                 Ok(bands) => {
                     let types = priced.catalog.instance_types.iter_mut();
@@ -130,10 +143,11 @@ impl Aws {
         Ok((zones.collect(), types))
     }
 
-    async fn on_demand_prices(&self) -> anyhow::Result<BTreeMap<Text, f64>> {
+    /// For these tenancies and product families.
+    async fn on_demand_prices(&self, products: &[(&str, &str)]) -> anyhow::Result<BTreeMap<Text, f64>> {
         let pricing = self.pricing.as_ref().context("the region's partition has no Pricing API; pass a --catalog")?;
         let mut prices = BTreeMap::new();
-        for (tenancy, family) in [("Shared", "Compute Instance"), ("Dedicated", "Compute Instance (bare metal)")] {
+        for &(tenancy, family) in products {
             let terms = [
                 ("regionCode", self.region.as_str()),
                 ("serviceCode", "AmazonEC2"),
@@ -185,6 +199,7 @@ fn reshape(catalog: &mut Catalog, region: &str, zones: Labels, mut types: Vec<In
     for kind in &mut types {
         if let Some(old) = catalog.position(&kind.name).map(|position| &catalog.instance_types[position]) {
             (kind.on_demand, kind.spot_interruption_band) = (old.on_demand, old.spot_interruption_band);
+            kind.dedicated = old.dedicated;
             kind.spot = old
                 .spot
                 .iter()
@@ -248,6 +263,7 @@ fn shape(info: &InstanceTypeInfo) -> Option<InstanceType> {
         _ => None,
     };
     let ebs = info.ebs_info();
+    let strategies = info.placement_group_info().into_iter().flat_map(|groups| groups.supported_strategies());
     let mut kind = InstanceType {
         name: info.instance_type()?.as_str().into(),
         arch: arch?.into(),
@@ -266,6 +282,7 @@ fn shape(info: &InstanceTypeInfo) -> Option<InstanceType> {
         hypervisor: info.hypervisor().map(|hypervisor| hypervisor.as_str().into()),
         cpu_manufacturer: processor.manufacturer().map(kebab),
         gpu,
+        placement_strategies: strategies.filter_map(|strategy| PlacementStrategy::parse(strategy.as_str())).collect(),
         ..InstanceType::default()
     };
     let neuron = info.neuron_info().and_then(|neuron| neuron.neuron_devices().first());

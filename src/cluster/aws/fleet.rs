@@ -82,6 +82,8 @@ impl Aws {
             let options =
                 SpotOptionsRequest::builder().allocation_strategy(SpotAllocationStrategy::PriceCapacityOptimized);
             (request.spot_options(options.build()), DefaultTargetCapacityType::Spot)
+        } else if order.block_end.is_some() {
+            (request, DefaultTargetCapacityType::CapacityBlock)
         } else {
             let options =
                 OnDemandOptionsRequest::builder().allocation_strategy(FleetOnDemandAllocationStrategy::Prioritized);

@@ -1,12 +1,15 @@
-//! What an EC2NodeClass's selectors find: subnets, security groups, images and capacity reservations.
+//! What an EC2NodeClass's selectors find: subnets, security groups, images, capacity reservations and a placement group.
 
 use std::collections::BTreeMap;
 
-use anyhow::ensure;
-use aws_sdk_ec2::types::{Filter, Subnet};
+use anyhow::{Context, ensure};
+use aws_sdk_ec2::types::{Filter, PlacementGroupState, Subnet};
 
-use super::{Aws, failed, filter, tag_map};
-use crate::api::{NodeClass, ReservationStatus, SecurityGroupStatus, SelectorTerm, SubnetStatus, Text};
+use super::{Aws, failed, filter, tag_map, time};
+use crate::api::{
+    NodeClass, PlacementGroup, PlacementGroupSelector, PlacementStrategy, ReservationStatus, SecurityGroupStatus,
+    SelectorTerm, SubnetStatus, Text, is_default, names,
+};
 use crate::control::Resolved;
 
 /// A term with nothing in it would match everything in the account.
@@ -44,7 +47,38 @@ impl Aws {
         if !class.spec.capacity_reservation_selector_terms.is_empty() {
             self.reservations(class, &mut resolved).await?;
         }
+        if !is_default(&class.spec.placement_group_selector) {
+            resolved.placement_group = Some(self.placement_group(&class.spec.placement_group_selector).await?);
+        }
         Ok(resolved)
+    }
+
+    async fn placement_group(&self, selector: &PlacementGroupSelector) -> anyhow::Result<PlacementGroup> {
+        let request = self.ec2.describe_placement_groups();
+        let request = match selector.id.non_empty() {
+            Some(id) => request.group_ids(id.as_str()),
+            None => request.filters(filter("group-name", [&selector.name])),
+        };
+        let groups = match request.send().await.map_err(failed("ec2:DescribePlacementGroups")) {
+            Err(error) if error.code.starts_with("InvalidPlacementGroup") => Vec::new(),
+            reply => reply?.placement_groups.unwrap_or_default(),
+        };
+        // In a filter, `*` would match any name.
+        let is_meant = |group: &&aws_sdk_ec2::types::PlacementGroup| {
+            (!selector.id.is_empty() || group.group_name() == Some(&selector.name))
+                && group.state() == Some(&PlacementGroupState::Available)
+        };
+        let group =
+            groups.iter().find(is_meant).context("its placementGroupSelector matches no available placement group")?;
+        let named = group.strategy().map_or("", |strategy| strategy.as_str());
+        let strategy = PlacementStrategy::parse(named)
+            .with_context(|| format!("its placement group's strategy {named} is not supported"))?;
+        let partitions = group.partition_count().filter(|_| strategy == PlacementStrategy::Partition).unwrap_or(0);
+        Ok(PlacementGroup {
+            id: text(group.group_id()),
+            strategy: Some(strategy),
+            partitions: partitions.unsigned_abs(),
+        })
     }
 
     async fn subnets(&self, class: &NodeClass) -> anyhow::Result<Vec<Subnet>> {
@@ -90,13 +124,15 @@ impl Aws {
             .items()
             .send();
         while let Some(found) = active.try_next().await.map_err(failed("ec2:DescribeCapacityReservations"))? {
+            let kind = found.reservation_type().map_or("default", |kind| kind.as_str());
             let status = ReservationStatus {
                 id: text(found.capacity_reservation_id()),
                 availability_zone: text(found.availability_zone()),
                 instance_type: text(found.instance_type()),
                 instance_match_criteria: text(found.instance_match_criteria().map(|criteria| criteria.as_str())),
                 owner_id: text(found.owner_id()),
-                end_time: None,
+                reservation_type: kind.into(),
+                end_time: found.end_date().and_then(time).filter(|_| kind == names::CAPACITY_BLOCK),
             };
             if !class
                 .spec
@@ -106,13 +142,9 @@ impl Aws {
             {
                 continue;
             }
-            if found.reservation_type().is_some_and(|kind| kind.as_str() != "default")
-                || found.interruptible() == Some(true)
-            {
-                resolved.warnings.push(format!(
-                    "capacity reservation {} is not used: capacity blocks and interruptible ones are not honoured",
-                    status.id
-                ));
+            if (kind != "default" && status.block_end().is_none()) || found.interruptible() == Some(true) {
+                let why = "only ordinary ones and capacity blocks are honoured, and no interruptible one";
+                resolved.warnings.push(format!("capacity reservation {} is not used: {why}", status.id));
                 continue;
             }
             let platform = found.instance_platform().map_or("Linux/UNIX", |platform| platform.as_str());

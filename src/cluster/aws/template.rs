@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use aws_sdk_ec2::types::{
     CapacityReservationPreference, CapacityReservationTarget, LaunchTemplateBlockDeviceMappingRequest,
     LaunchTemplateCapacityReservationSpecificationRequest, LaunchTemplateEbsBlockDeviceRequest,
-    LaunchTemplateIamInstanceProfileSpecificationRequest, LaunchTemplateInstanceMetadataOptionsRequest,
-    LaunchTemplateInstanceNetworkInterfaceSpecificationRequest, LaunchTemplateTagSpecificationRequest,
-    LaunchTemplatesMonitoringRequest, RequestLaunchTemplateData, ResourceType,
+    LaunchTemplateIamInstanceProfileSpecificationRequest, LaunchTemplateInstanceMarketOptionsRequest,
+    LaunchTemplateInstanceMetadataOptionsRequest, LaunchTemplateInstanceNetworkInterfaceSpecificationRequest,
+    LaunchTemplatePlacementRequest, LaunchTemplateTagSpecificationRequest, LaunchTemplatesMonitoringRequest,
+    MarketType, RequestLaunchTemplateData, ResourceType, Tenancy,
 };
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -15,7 +16,7 @@ use jiff::Timestamp;
 
 use super::profile::unless_done;
 use super::{Aws, AwsError, ec2_tags, failed, filter, tagging, time};
-use crate::api::{BlockDevice, GI, Int, Text};
+use crate::api::{BlockDevice, GI, Int, Text, is_default};
 use crate::control::{TemplateSpec, cluster_tag};
 
 fn small(number: Option<Int>) -> Option<i32> {
@@ -49,7 +50,14 @@ fn data(spec: &TemplateSpec) -> RequestLaunchTemplateData {
     let tagged = tagged.map(|kind| {
         LaunchTemplateTagSpecificationRequest::builder().resource_type(kind).set_tags(ec2_tags(&spec.tags)).build()
     });
+    let placement = LaunchTemplatePlacementRequest::builder()
+        .set_group_id(spec.placement.group.as_ref().map(Text::to_string))
+        .set_partition_number(spec.placement.partition)
+        .set_tenancy(spec.placement.is_dedicated.then_some(Tenancy::Dedicated));
+    let block = LaunchTemplateInstanceMarketOptionsRequest::builder().market_type(MarketType::CapacityBlock);
     RequestLaunchTemplateData::builder()
+        .set_placement((!is_default(&spec.placement)).then(|| placement.build()))
+        .set_instance_market_options(spec.is_capacity_block.then(|| block.build()))
         .image_id(spec.image.as_str())
         .set_user_data((!spec.user_data.is_empty()).then(|| BASE64_STANDARD.encode(&spec.user_data)))
         .iam_instance_profile(

@@ -58,6 +58,9 @@ impl Entry {
         let problem = match Object::decode(resource.api_version, resource.kind, json) {
             Ok(mut objects) => {
                 let mut object = objects.pop()?;
+                if let Object::Deployment(deployment) = &mut object {
+                    deployment.outline();
+                }
                 return Some(Self { metadata: object.metadata_mut().clone(), content: Ok(object) });
             }
             Err(problem) => problem,

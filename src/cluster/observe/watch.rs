@@ -130,7 +130,10 @@ impl Cache {
             match self.relist(kube, resource).await {
                 Err(error) if is_unserved(resource, &error) => {
                     if status_of(&error) == Some(403) {
-                        tracing::warn!("{} are not honoured, since they may not be listed", resource.plural);
+                        tracing::warn!(
+                            "what depends on {} is not honoured, since they may not be listed",
+                            resource.plural
+                        );
                     }
                     break;
                 }
