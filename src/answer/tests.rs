@@ -169,6 +169,16 @@ fn a_budget_that_keeps_a_node_is_named_and_priced() {
 }
 
 #[test]
+fn surge_is_advised_where_it_would_be_honoured() {
+    let advised = |strategy: &str| {
+        let own = with(&deployment("web", 1, "1", ""), &format!("{{spec: {{strategy: {{type: {strategy}}}}}}}"));
+        advice_on(&[guarded(), vec![own]].concat(), "Deployment/default/web", "dovetail/surge")
+    };
+    assert_near(advised("RollingUpdate"), 0.2592);
+    assert_eq!(advised("Recreate"), None);
+}
+
+#[test]
 fn rules_requests_daemon_sets_and_pools_are_priced() {
     let small = || pool("default", "m6a.large, m6a.xlarge", "", "");
     let apart = [small(), deployment("web", 2, "500m", &required("podAntiAffinity", HOST, "web"))];

@@ -244,6 +244,8 @@ mod harm_tests;
 #[cfg(test)]
 mod parity_tests;
 #[cfg(test)]
+mod placement_tests;
+#[cfg(test)]
 mod properties;
 #[cfg(test)]
 mod reading_tests;
@@ -253,5 +255,7 @@ mod resilience_tests;
 mod shape_tests;
 #[cfg(test)]
 mod step_tests;
+#[cfg(test)]
+mod surge_tests;
 #[cfg(test)]
 mod tests;

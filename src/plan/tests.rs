@@ -181,7 +181,7 @@ fn a_provisioner_is_read_with_its_old_defaults() {
 #[test]
 fn what_is_not_modelled_is_reported_and_blocks_no_other_pod() {
     let class =
-        "{kind: EC2NodeClass, metadata: {name: default}, spec: {placementGroupSelector: {name: near}}}".to_owned();
+        "{kind: EC2NodeClass, metadata: {name: default}, spec: {networkInterfaces: [{deviceIndex: 0}]}}".to_owned();
     let unsupported =
         [deployment("dra", 1, "1", "resourceClaims: [{name: gpu}]"), deployment("win", 1, "1", "os: {name: windows}")];
     let plan =
@@ -189,7 +189,7 @@ fn what_is_not_modelled_is_reported_and_blocks_no_other_pod() {
     assert_eq!(left_out(&plan), [("default/dra-0", "Unsupported"), ("default/win-0", "NoMatchingLabels")]);
     assert_eq!(
         (types(&plan), &plan.warnings[..]),
-        (vec!["m6a.large"], &["EC2NodeClass default: spec.placementGroupSelector is not honoured".to_owned()][..])
+        (vec!["m6a.large"], &["EC2NodeClass default: spec.networkInterfaces is not honoured".to_owned()][..])
     );
 }
 

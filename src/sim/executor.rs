@@ -14,7 +14,7 @@ use crate::control::{Action, Chain, Concern, LaunchReply, Outcome, Ref, Report};
 use crate::snapshot::later;
 
 const LATENCY_MILLIS: std::ops::Range<u64> = 5..80;
-const DEADLINE: Duration = secs(30);
+pub const DEADLINE: Duration = secs(30);
 
 pub struct Running {
     chain: Chain,

@@ -91,6 +91,11 @@ impl Sim {
         }
         self.ledger.evictions.push((app.name.clone(), pod.metadata.name.clone()));
         if !self.is_terminating(&pod.spec.node_name) && is_serving(pod) {
+            let has_learned = age(self.ledger.last_upset, self.now) > TIME_TO_LEARN + super::executor::DEADLINE;
+            if has_learned && app.surges && !app.spreads_over_zones && app.replicas > 0 && self.serving(&app.name) == 1
+            {
+                self.fail(format_args!("{} is evicted before its successor is Ready", pod.metadata.key()));
+            }
             let debt = Debt {
                 source: pod.spec.node_name.clone(),
                 at: self.now,
@@ -111,7 +116,9 @@ impl Sim {
     pub(super) fn judge_chain(&self, chain: &Chain) {
         let has_learned = age(self.ledger.last_upset, self.now) > TIME_TO_LEARN;
         let evicted = chain.actions.iter().filter_map(|action| match action {
-            Action::Evict { pod, .. } if chain.subject == Subject::Wave => self.api.objects.pods.get(&pod.key()),
+            Action::Evict { pod, .. } | Action::Surge { pod, .. } if chain.subject == Subject::Wave => {
+                self.api.objects.pods.get(&pod.key())
+            }
             _ => None,
         });
         for pod in evicted {
@@ -238,6 +245,7 @@ impl Sim {
         let objects = &self.api.objects;
         let is_explained = |pod: &Pod| self.events.iter().any(|event| event.object.uid == pod.metadata.uid);
         let unexplained = || self.waiting_pods().find(|pod| !pod.spec.node_name.is_empty() || !is_explained(pod));
+        let ownerless = || objects.pods.values().find(|pod| pod.metadata.owner().is_none());
         let is_short = |app: &&super::App| {
             self.pods_of(&app.name).count() < app.replicas && !self.faults.quotas.contains(&app.namespace)
         };
@@ -258,6 +266,7 @@ impl Sim {
             })
         };
         (unexplained().map(|pod| format!("pod {} does not run, and nothing says why", pod.metadata.key())))
+            .or_else(|| ownerless().map(|pod| format!("pod {} has no owner", pod.metadata.key())))
             .or_else(|| self.apps.iter().find(is_short).map(|app| format!("{} lacks pods", app.name)))
             .or_else(|| marked_node().map(|node| format!("{} is still tainted or cordoned", node.metadata.name)))
             .or_else(|| unsettled_claim().map(|claim| format!("NodeClaim {} is not at rest", claim.metadata.name)))

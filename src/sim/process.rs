@@ -161,7 +161,8 @@ impl Sim {
                 && seen.get().is_some_and(|(asked, _)| !self.has_lasted(asked, OWNER_INTERVAL))
         });
         for owner in &inquiries.owners {
-            let wanted = self.apps.iter().find(|app| app.key() == owner.key).map_or(0, |app| app.replicas as u32);
+            let app = self.apps.iter().find(|app| api::key(&app.namespace, &app.owner_name()) == owner.key);
+            let wanted = app.map_or(0, |app| app.replicas as u32);
             process.is_woken |= !readings.owners.contains_key(owner);
             readings.owners.entry(owner.clone()).or_insert(Seen::At(now, wanted));
         }

@@ -72,7 +72,8 @@ fn build(seed: u64, rng: &mut ChaCha8Rng) -> Sim {
     sim.set_budget("default", ["10%", "2", "100%"].choose(rng).unwrap());
     sim.add(App { tolerates_all: rng.random_bool(0.5), ..App::daemon("network", 50, 64) });
     for name in ["web", "api", "db"].into_iter().take(rng.random_range(1..=3)) {
-        sim.add(random_app(name, rng).selecting(names::NODE_POOL, "default"));
+        let app = random_app(name, rng).selecting(names::NODE_POOL, "default");
+        sim.add(App { surges: app.owner == api::REPLICA_SET && seed.is_multiple_of(3), ..app });
     }
     if rng.random_bool(0.3) {
         sim.add_pool("other", &["m6a.large"]);

@@ -64,6 +64,7 @@ pub fn requirements(types: &[&str], zones: &[&str]) -> Value {
 impl Sim {
     pub(super) fn create_cluster(&mut self) {
         self.create(api::NAMESPACE, json!({"metadata": {"name": "kube-system"}}));
+        self.create(api::SERVICE, json!({"metadata": {"name": "kubernetes", "namespace": "default"}}));
         self.create(api::NODE_CLASS, json!({"metadata": {"name": "default"}, "spec": {"role": "node"}}));
     }
 

@@ -13,6 +13,8 @@ use super::{Sim, secs};
 use crate::api::{self, Int, Labels, Object, Pod, Resource, Text, names};
 use crate::snapshot::later;
 
+const HASH: &str = "7d4b9";
+
 #[derive(Clone, Debug)]
 pub struct App {
     pub name: Text,
@@ -32,6 +34,8 @@ pub struct App {
     pub time_to_end: Duration,
     /// kube-scheduler refuses its pods for a cause that no model could know.
     pub is_picky: bool,
+    /// It is a Deployment that asks for its successors to start first.
+    pub surges: bool,
 }
 
 impl App {
@@ -49,6 +53,7 @@ impl App {
             time_to_start: Some(secs(4)),
             time_to_end: secs(2),
             is_picky: false,
+            surges: false,
             replicas,
             millicores,
             mebibytes,
@@ -69,6 +74,10 @@ impl App {
 
     pub fn key(&self) -> Text {
         api::key(&self.namespace, &self.name)
+    }
+
+    pub fn owner_name(&self) -> Text {
+        if self.surges { format!("{}-{HASH}", self.name).into() } else { self.name.clone() }
     }
 
     pub fn owns(&self, pod: &Pod) -> bool {
@@ -102,9 +111,12 @@ impl App {
             let pin = json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]});
             spec["affinity"] = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [pin]}}});
         }
-        let owners = json!([{"kind": self.owner.kind, "name": self.name, "controller": true}]);
-        let metadata =
-            json!({"name": name, "namespace": self.namespace, "labels": {"app": self.name}, "ownerReferences": owners});
+        let owners = json!([{"kind": self.owner.kind, "name": self.owner_name(), "controller": true}]);
+        let mut labels = json!({"app": self.name});
+        if self.surges {
+            labels[names::TEMPLATE_HASH] = HASH.into();
+        }
+        let metadata = json!({"name": name, "namespace": self.namespace, "labels": labels, "ownerReferences": owners});
         decode(api::POD, &json!({"metadata": metadata, "spec": spec, "status": {"phase": "Pending"}}))
     }
 }
@@ -142,7 +154,10 @@ impl Sim {
     pub(super) fn run_controllers(&mut self) {
         for index in 0..self.apps.len() {
             let app = self.apps[index].clone();
-            let pods: Vec<Arc<Pod>> = self.pods_of(&app.name).cloned().collect();
+            let mut pods: Vec<Arc<Pod>> = self.pods_of(&app.name).cloned().collect();
+            if app.surges {
+                self.deployment(&app, &mut pods);
+            }
             let (missing, surplus) = match app.owner {
                 api::DAEMON_SET => self.daemon_set(&app, &pods),
                 api::STATEFUL_SET => stateful_set(&app, &pods),
@@ -155,6 +170,21 @@ impl Sim {
             self.update_budget(&app);
         }
         self.collect_dependents();
+    }
+
+    /// Its ReplicaSet lets go of the pods that lack its hash.
+    fn deployment(&mut self, app: &App, pods: &mut Vec<Arc<Pod>>) {
+        let replicas = Some(Int(app.replicas as i64));
+        if self.api.objects.deployments.get(&app.key()).is_none_or(|stored| stored.spec.replicas != replicas) {
+            let annotations = json!({names::SURGE: "true"});
+            let metadata =
+                json!({"name": app.name, "namespace": app.namespace, "uid": app.name, "annotations": annotations});
+            self.api.update(decode(api::DEPLOYMENT, &json!({"metadata": metadata, "spec": {"replicas": replicas}})));
+        }
+        let unselected = pods.extract_if(.., |pod| pod.metadata.label(names::TEMPLATE_HASH) != Some(HASH));
+        for pod in unselected.filter(|pod| pod.metadata.owner().is_some()) {
+            self.api.edit_pod(&pod.metadata.key(), |pod| pod.metadata.owner_references = Default::default());
+        }
     }
 
     fn daemon_set(&self, app: &App, pods: &[Arc<Pod>]) -> (Vec<Object>, Vec<Arc<Pod>>) {

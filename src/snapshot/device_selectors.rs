@@ -9,8 +9,10 @@ use cel::{Context, Env, ExecutionError, Program, RuntimeOptions, Value};
 use crate::api::{Quantity, Text};
 use crate::catalog::{Attribute, Catalog, Device, DeviceKind};
 
-/// The API server's limit is 10,240. Real selectors are a tenth of this, and the parser's stack grows with them.
+/// The API server's limit is 10,240. Real selectors are a tenth of this.
 const LONGEST_EXPRESSION: usize = 2_000;
+/// At its own limit of depth, the parser needs more than a thread's usual stack. Only what is touched takes memory.
+const STACK_BYTES: usize = 256 << 20;
 const MOST_ITERATIONS: u64 = 10_000;
 /// Versions and quantities are held as numbers. This many go to each part of a version.
 const VERSION_BASE: f64 = 100_000.0;
@@ -23,6 +25,14 @@ pub fn types_selected(catalog: &Catalog, kind: DeviceKind, expression: &str) -> 
     if expression.len() > LONGEST_EXPRESSION {
         return Err(format!("a selector of more than {LONGEST_EXPRESSION} characters, the limit"));
     }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let search = thread.spawn_scoped(scope, || search(catalog, kind, expression)).ok();
+        search.and_then(|search| search.join().ok()).ok_or("a selector that cannot be evaluated")?
+    })
+}
+
+fn search(catalog: &Catalog, kind: DeviceKind, expression: &str) -> Result<Vec<Text>, String> {
     let program = CONTEXT.0.compile(expression).map_err(|error| {
         format!("a selector that is not CEL: {}", error.errors.first().map_or("", |first| &first.msg))
     })?;

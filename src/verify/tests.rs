@@ -104,3 +104,62 @@ fn a_pod_that_is_left_out_although_it_fits_is_caught() {
         );
     }
 }
+
+#[test]
+fn a_launch_that_breaks_a_group_or_min_values_or_a_drivers_limit_is_caught() {
+    let header = with(&live(), "{placementGroups: {default: {id: pg-1, strategy: spread}}}");
+    let class = "{kind: EC2NodeClass, metadata: {name: default}, spec: {placementGroupSelector: {id: pg-1}}}";
+    let full = [header, class.into(), pool("default", "m6a.large", "", ""), deployment("web", 21, "1500m", "")];
+    assert_caught(&full, "only 7 instances free", |plan| plan.node_claims.push(plan.node_claims[0].clone()));
+
+    let families = "{key: karpenter.k8s.aws/instance-family, operator: Exists, minValues: 2}";
+    let varied = [pool("default", "m6a.large, m5.large", families, ""), deployment("web", 1, "1", "")];
+    assert_caught(&varied, "too few values", |plan| {
+        (plan.node_claims[0].fallback_types, plan.node_claims[0].flexible_types) = Default::default();
+    });
+
+    let limited = [
+        pool("default", "m6a.large", "", ""),
+        "{kind: StorageClass, metadata: {name: other}, provisioner: a.b, volumeBindingMode: WaitForFirstConsumer}"
+            .into(),
+        "{kind: CSINode, metadata: {name: old}, spec: {drivers: [{name: a.b, allocatable: {count: 1}}]}}".into(),
+        with(
+            &workload("StatefulSet", "db", 2, "10m", ""),
+            "{spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: other}}]}}",
+        ),
+    ];
+    assert_caught(&limited, "no more volumes of a.b", crowd);
+}
+
+#[test]
+fn a_step_that_saves_too_little_for_balanced_is_caught() {
+    let under = |policy: &str| {
+        let pool =
+            pool("default", "c6a.large, m6a.large", "", &format!("disruption: {{consolidationPolicy: {policy}}}"));
+        snapshot(&[pool, node("old", "default", 2, "a"), pod("web", "web", "old", "1", "")])
+    };
+    let plan = plan_with(&under("WhenEmptyOrUnderutilized"), &at_list_price());
+    let findings = check(&under("Balanced"), &at_list_price(), &plan);
+    assert!(findings.iter().any(|finding| finding.to_string().contains("Balanced")), "{findings:?}");
+}
+
+#[test]
+fn a_successor_that_has_no_place_beside_its_predecessor_is_caught() {
+    let cluster = |value: &str| {
+        let owners = "[{kind: ReplicaSet, name: web-abc, controller: true}]";
+        let metadata = format!(
+            "{{annotations: {{dovetail/surge: '{value}'}}, labels: {{pod-template-hash: abc}}, ownerReferences: {owners}}}"
+        );
+        let replica = pod("web", "web", "big", "1", &required("podAntiAffinity", ZONE, "web"));
+        snapshot(&[
+            pool("default", "m6a.2xlarge", "", ""),
+            node("big", "default", 8, "a"),
+            node("small", "", 2, "a"),
+            deployment("web", 1, "1", ""),
+            with(&replica, &format!("{{metadata: {metadata}}}")),
+        ])
+    };
+    let plan = plan_with(&cluster("false"), &at_list_price());
+    let findings = format!("{:?}", check(&cluster("true"), &at_list_price(), &plan));
+    assert!(findings.contains("while its predecessor runs") && findings.contains("starts first"), "{findings}");
+}

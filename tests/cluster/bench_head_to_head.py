@@ -1,6 +1,7 @@
 """Gives Karpenter and dovetail the same seeded waves of Deployments, to rest, then scales down by a third, to rest.
 
 Then dovetail takes over the fleet that Karpenter left. Costs are list prices, and the NodePool has the default budget.
+dovetail plays the waves twice: with `--list-price`, and with its default flags.
 """
 
 import argparse
@@ -27,6 +28,7 @@ WAVES, APPS_PER_WAVE = 4, 3
 # Just over the default of --min-node-age.
 AGING_MINUTES = 16
 LONGEST_STEPS = 900
+LIST_PRICE = ("--list-price",)
 
 Waves = list[list[Json]]
 
@@ -51,7 +53,8 @@ class Takeover:
 @dataclass
 class Result:
     karpenter: Run
-    dovetail: Run
+    at_list_price: Run
+    by_default: Run
     takeover: Takeover
 
 
@@ -101,11 +104,11 @@ def play(world: World, waves: Waves, come_to_rest: Callable[[], None], evictions
     return Run(at_rest, world.compute.hourly_cost, len(evicted))
 
 
-def rest_dovetail(world: World, driver: Driver) -> None:
+def rest_dovetail(world: World, driver: Driver, flags: tuple[str, ...]) -> None:
     """Lets a quarter of an hour pass whenever dovetail is idle, until that brings no further step."""
 
     def is_idle() -> bool:
-        return world.settled() and not world.dovetail.plan("--list-price")["removals"] and world.settled()
+        return world.settled() and not world.dovetail.plan(*flags)["removals"] and world.settled()
 
     driver.until("the fleet has settled", world.settled, LONGEST_STEPS)
     fleet = None
@@ -114,9 +117,9 @@ def rest_dovetail(world: World, driver: Driver) -> None:
         driver.until("dovetail is idle", is_idle, LONGEST_STEPS)
 
 
-def under_dovetail(world: World, waves: Waves) -> Run:
-    with world.drive("loop", "--list-price") as driver:
-        return play(world, waves, lambda: rest_dovetail(world, driver), world.evictions)
+def under_dovetail(world: World, waves: Waves, flags: tuple[str, ...]) -> Run:
+    with world.drive("loop", *flags) as driver:
+        return play(world, waves, lambda: rest_dovetail(world, driver, flags), world.evictions)
 
 
 def under_karpenter(world: World, waves: Waves) -> Run:
@@ -130,10 +133,10 @@ def under_karpenter(world: World, waves: Waves) -> Run:
 def take_over(world: World) -> Takeover:
     before = world.compute.hourly_cost
     world.pass_minutes(AGING_MINUTES)
-    plan = world.dovetail.plan("--list-price", "--ignore-budgets")
+    plan = world.dovetail.plan(*LIST_PRICE, "--ignore-budgets")
     promised = plan["hourlySavings"] - plan["hourlyCost"]
-    with world.drive("loop", "--list-price") as driver:
-        rest_dovetail(world, driver)
+    with world.drive("loop", *LIST_PRICE) as driver:
+        rest_dovetail(world, driver, LIST_PRICE)
     note(world, f"taken over, where the plan promised {before - promised:.3f} $/h")
     return Takeover(promised, before - world.compute.hourly_cost)
 
@@ -151,30 +154,34 @@ def measure(plane: ControlPlane, account: Account, folder: Path, seed: int) -> R
     waves = random_waves(seed)
     with empty_cluster(plane, account, folder / f"seed-{seed}-karpenter") as world:
         karpenter, takeover = under_karpenter(world, waves), take_over(world)
-    with empty_cluster(plane, account, folder / f"seed-{seed}-dovetail") as world:
-        return Result(karpenter, under_dovetail(world, waves), takeover)
+    with empty_cluster(plane, account, folder / f"seed-{seed}-list-price") as world:
+        at_list_price = under_dovetail(world, waves, LIST_PRICE)
+    with empty_cluster(plane, account, folder / f"seed-{seed}-default") as world:
+        return Result(karpenter, at_list_price, under_dovetail(world, waves, ()), takeover)
 
 
 def table(title: str, results: list[Result]) -> str:
     """In Markdown, summed over the results."""
 
     def row(name: str, figure: Callable[[Run], float], digits: int) -> str:
-        pairs = [(figure(result.karpenter), figure(result.dovetail)) for result in results]
-        theirs, ours = (sum(column) for column in zip(*pairs, strict=True))
-        change = f"{ours / theirs - 1:+.1%}" if theirs else ""
-        worse = sum(round(second - first, 6) > 0 for first, second in pairs)
-        return f"| {name} | {theirs:.{digits}f} | {ours:.{digits}f} | {change} | {worse} of {len(pairs)} |"
+        theirs = [figure(result.karpenter) for result in results]
+        cells = [name, f"{sum(theirs):.{digits}f}"]
+        for ours in zip(*((figure(one.at_list_price), figure(one.by_default)) for one in results), strict=True):
+            change = f"{sum(ours) / sum(theirs) - 1:+.1%}, " if sum(theirs) else ""
+            worse = sum(round(own - other, 6) > 0 for own, other in zip(ours, theirs, strict=True))
+            cells.append(f"{sum(ours):.{digits}f} ({change}worse on {worse})")
+        return f"| {' | '.join(cells)} |"
 
     taken = sum(result.karpenter.scaled_down for result in results)
     saved = sum(result.takeover.saved for result in results) / taken
     promised = sum(result.takeover.promised for result in results) / taken
     lines = [
-        f"| {title} | Karpenter | dovetail | change | seeds where dovetail is worse |",
-        "| --- | ---: | ---: | ---: | ---: |",
+        f"| {title} | Karpenter | dovetail `--list-price` | dovetail by default |",
+        "| --- | ---: | ---: | ---: |",
         row("$/h at rest", lambda run: run.at_rest, 2),
         row("$/h after the scale-down", lambda run: run.scaled_down, 2),
         row("evictions in all", lambda run: run.evictions, 0),
-        f"| taking over a rested fleet | | {saved:.1%}, where `plan --ignore-budgets` promised {promised:.1%} | | |",
+        f"| taking over a rested fleet | | {saved:.1%}, where `plan --ignore-budgets` promised {promised:.1%} | |",
     ]
     return "\n".join(lines) + "\n"
 

@@ -1,5 +1,6 @@
 """`--scope observe` and `consolidate` beside a stand-in for Karpenter, the metrics, and the way back."""
 
+import time
 import urllib.error
 
 import pytest
@@ -81,6 +82,7 @@ def test_an_observer_writes_nothing_and_reports_the_saving(world: World):
         assert driver.until("it has planned", saving) == [pytest.approx(XLARGE + DISK)]
         assert metric(loop, "dovetail_hourly_bill_dollars") == [pytest.approx(2 * (XLARGE + DISK))]
         of_pool = {"nodes": 2, "hourly_cost_dollars": 2 * XLARGE, "hourly_saving_dollars": XLARGE, "refused": 0}
+        assert metric(loop, "dovetail_node_pool_gap_ratio", node_pool="default") == [pytest.approx(0, abs=0.005)]
         for name, value in of_pool.items():
             assert metric(loop, f"dovetail_node_pool_{name}", node_pool="default") == [pytest.approx(value)], name
         assert [metric(loop, f"dovetail_node_pool_{name}", resource="cpu") for name in ("usage", "limit")] == [
@@ -154,6 +156,22 @@ def test_a_karpenter_with_no_lease_is_noticed_by_its_pod(world: World):
     wait_until("it runs", lambda: condition(world.kube.get("Pod", "karpenter-0", APPS), "Ready"))
 
     assert f"{APPS}/karpenter-0" in world.dovetail.once(status=1).stderr
+
+
+def test_a_karpenter_pod_that_cannot_end_on_a_dead_node_holds_nothing_up(world: World):
+    world.create(objects.node_class(), objects.node_pool())
+    pod = objects.pod("karpenter-0", "controller", "100m", "100Mi")
+    pod["metadata"]["labels"]["app.kubernetes.io/name"] = "karpenter"
+    pod["spec"] |= {"nodeName": "dead", "terminationGracePeriodSeconds": 1}
+    world.kube.create(pod)
+    world.kube.patch("Pod", "karpenter-0/status", {"status": {"phase": "Running"}}, APPS)
+    world.dovetail.once(status=1)
+
+    world.kube.delete("Pod", "karpenter-0", APPS)
+    time.sleep(2)
+
+    world.dovetail.once()
+    assert world.kube.get("Pod", "karpenter-0", APPS)["status"]["phase"] == "Running"
 
 
 def test_release_has_karpenter_hash_the_nodes_that_dovetail_launched(world: World):

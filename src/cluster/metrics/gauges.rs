@@ -106,14 +106,41 @@ fn encode_plan(encoder: &mut DescriptorEncoder<'_>, snapshot: &Snapshot, plan: &
         ConstGauge::new(dollars(value)).encode(encoder.encode_descriptor(name, help, None, MetricType::Gauge)?)?;
     }
     let is_running = |key: &str| snapshot.pod_id(key).is_some_and(|pod| snapshot.pods[pod].phase == Phase::Bound);
-    let savings = pools(snapshot).map(|(pool, nodes)| {
+    let (mut savings, mut gaps) = (Vec::new(), Vec::new());
+    for (pool, nodes) in pools(snapshot) {
         let is_member = |name: &str| nodes.binary_search_by(|node| node.name.as_str().cmp(name)).is_ok();
-        let freed = plan.removals.iter().filter(|gone| is_member(&gone.node)).filter_map(|gone| gone.hourly_price);
+        let gone = plan.removals.iter().filter(|gone| is_member(&gone.node));
+        let freed: f64 = gone.filter_map(|gone| gone.hourly_price).sum();
         let own = plan.node_claims.iter().filter(|launch| launch.node_pool == pool.name);
-        let spent =
-            own.filter(|launch| launch.pods.iter().any(|pod| is_running(pod))).map(|launch| launch.hourly_price);
-        (labelled(pool), dollars(freed.sum::<f64>() - spent.sum::<f64>()))
-    });
+        let replacements = own.clone().filter(|launch| launch.pods.iter().any(|pod| is_running(pod)));
+        savings.push((labelled(pool), dollars(freed - replacements.map(|launch| launch.hourly_price).sum::<f64>())));
+
+        let prices = nodes.iter().filter_map(|node| node.price).chain(own.map(|launch| launch.hourly_price));
+        gaps.extend(gap_within(plan, dollars(prices.sum::<f64>() - freed)).map(|gap| (labelled(pool), gap)));
+    }
     let help = "The list price of the pool's nodes that the last plan removes, less that of their replacements";
-    encode_gauge(encoder, "dovetail_node_pool_hourly_saving_dollars", help, savings)
+    encode_gauge(encoder, "dovetail_node_pool_hourly_saving_dollars", help, savings)?;
+    let help = "The last plan's gap as a share of the pool's list price, if all of it lay in this pool";
+    encode_gauge(encoder, "dovetail_node_pool_gap_ratio", help, gaps)
+}
+
+/// Pools compete for pods, so there is one proof for them all, and any of them may hold all that it leaves open.
+fn gap_within(plan: &Plan, price: f64) -> Option<f64> {
+    let bound = match &plan.bill {
+        Some(bill) => bill.lower_bound? - bill.before.total,
+        None => plan.lower_bound?,
+    };
+    Some(if price > 0.0 { dollars((plan.objective() - bound) / price).clamp(0.0, 1.0) } else { 0.0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_whole_gap_is_held_against_each_pool() {
+        let plan = Plan { hourly_cost: 1.0, hourly_savings: 3.0, lower_bound: Some(-2.5), ..Plan::default() };
+        assert_eq!([10.0, 0.25, 0.0].map(|price| gap_within(&plan, price)), [0.05, 1.0, 0.0].map(Some));
+        assert_eq!(gap_within(&Plan { lower_bound: None, ..plan }, 10.0), None);
+    }
 }

@@ -8,12 +8,14 @@ mod precedents;
 mod repairs;
 mod rollbacks;
 mod scopes;
+mod surges;
 mod unknowns;
 mod waves;
 
 use super::workloads::App;
 use super::{Sim, mins};
 use crate::api::Text;
+use crate::control::{Extent, release};
 
 const LARGE: &[&str] = &["m6a.large"];
 const XLARGE: &[&str] = &["m6a.xlarge"];
@@ -81,6 +83,13 @@ impl Sim {
     fn await_replacement(&mut self) {
         self.run_until("the first node has gone", |sim| !sim.ec2.machines[0].is_running());
         self.settle();
+    }
+
+    fn release(&mut self) {
+        for action in release(&self.api.objects, Extent::Marks).iter().flat_map(|chain| &chain.actions) {
+            let patch = action.merge_patch().unwrap();
+            self.api.patch(patch.object.resource, &patch.object.key(), &patch.body);
+        }
     }
 
     fn crash_at_each_stage(&mut self) {

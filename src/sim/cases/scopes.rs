@@ -11,7 +11,11 @@ const SIZES: &[&str] = &["c6a.large", "m6a.large", "m6a.2xlarge"];
 
 /// Three pods on an m6a.2xlarge, which would fit a large.
 fn handed_over(scope: Scope, annotation: Value, budgets: Value) -> Sim {
-    let mut sim = Sim::settled(&["m6a.2xlarge"], [App { max_unavailable: Some(1), ..App::new("web", 3, 500, 512) }]);
+    handed_over_with(App { max_unavailable: Some(1), ..App::new("web", 3, 500, 512) }, scope, annotation, budgets)
+}
+
+fn handed_over_with(app: App, scope: Scope, annotation: Value, budgets: Value) -> Sim {
+    let mut sim = Sim::settled(&["m6a.2xlarge"], [app]);
     sim.crash();
     sim.config.scope = scope;
     let annotations = json!({names::CONSOLIDATE: annotation, names::POOL_HASH: "1", names::POOL_HASH_VERSION: "v3"});
@@ -22,8 +26,12 @@ fn handed_over(scope: Scope, annotation: Value, budgets: Value) -> Sim {
     sim
 }
 
+fn karpenters_off() -> Value {
+    json!([{"nodes": "0", "reasons": ["Underutilized"]}])
+}
+
 fn opted_in() -> Sim {
-    handed_over(Scope::Consolidate, json!("true"), json!([{"nodes": "0", "reasons": ["Underutilized"]}]))
+    handed_over(Scope::Consolidate, json!("true"), karpenters_off())
 }
 
 fn running_types(sim: &Sim) -> Vec<&str> {
@@ -74,7 +82,7 @@ fn an_offering_that_karpenter_cannot_launch_is_set_aside() {
 
 #[test]
 fn a_pool_is_left_alone_unless_it_opts_in_with_karpenters_consolidation_off() {
-    let off = json!([{"nodes": "0", "reasons": ["Underutilized"]}]);
+    let off = karpenters_off();
     for (scope, annotation, budgets, is_refused) in [
         (Scope::Consolidate, Value::Null, off.clone(), false),
         (Scope::Consolidate, json!("true"), json!([{"nodes": "10%"}]), true),
@@ -120,4 +128,44 @@ fn claims_say_whether_they_have_drifted_and_pods_hear_of_their_node() {
         sim.run(mins(1));
         assert_eq!(holds(&sim, "Drifted"), has_drifted);
     }
+}
+
+#[test]
+fn one_replica_serves_throughout_a_consolidation_beside_karpenter() {
+    let mut sim = handed_over_with(
+        App { surges: true, max_unavailable: Some(0), ..App::new("web", 1, 500, 512) },
+        Scope::Consolidate,
+        json!("true"),
+        karpenters_off(),
+    );
+    sim.crash_at_each_stage();
+    sim.run(mins(45));
+    assert_eq!(
+        (running_types(&sim), sim.ledger.fewest_serving["web"], sim.pods_of("web").count()),
+        (vec!["c6a.large"], 1, 1)
+    );
+}
+
+#[test]
+fn a_do_not_disrupt_of_false_does_not_pass_for_the_guard() {
+    let mut sim = opted_in();
+    sim.edit_pool("default", json!({"template": {"metadata": {"annotations": {names::DO_NOT_DISRUPT: "false"}}}}));
+    sim.await_launches(2);
+    let new = &sim.claim_of(&sim.ec2.machines[1]).unwrap().metadata;
+    assert_eq!(new.annotation(names::DO_NOT_DISRUPT), Some("true"));
+}
+
+#[test]
+fn nodes_that_lack_karpenters_hashes_ask_for_a_release_which_keeps_their_drift() {
+    let mut sim = handed_over(Scope::Consolidate, Value::Null, karpenters_off());
+    let drifted = super::super::kubelet::condition("Drifted", "True", "NodePoolDrifted", sim.now);
+    sim.run(mins(1));
+    assert!(sim.has_said(&EventReason::ReleaseNeeded, "dovetail release"));
+    sim.patch(api::NODE_CLAIM, &sim.first_claim(), json!({"status": {"conditions": [drifted]}}));
+    sim.release();
+    let claim = &sim.api.objects.node_claims[&sim.first_claim()].metadata;
+    assert_eq!(
+        [names::POOL_HASH, names::POOL_HASH_VERSION].map(|key| claim.annotation(key)),
+        [Some("drifted"), Some("v3")]
+    );
 }

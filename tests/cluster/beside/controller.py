@@ -5,6 +5,7 @@ import socket
 import time
 
 from harness.api_proxy import ApiProxy
+from harness.binary import binary
 from harness.control_plane import OTHER_NAMESPACE
 from harness.ports import free_port
 from harness.process import Process
@@ -30,13 +31,6 @@ def require_loopback_only() -> None:
         raise RuntimeError(f"Karpenter is run only where there is nothing but loopback, not beside {interfaces}")
 
 
-def _binary() -> str:
-    path = os.environ.get("KARPENTER_BIN", "")
-    if not os.access(path, os.X_OK):
-        raise FileNotFoundError(f"KARPENTER_BIN must name the controller, not {path!r}; scripts/test-beside sets it")
-    return path
-
-
 class Karpenter:
     def __init__(self, world: World) -> None:
         require_loopback_only()
@@ -60,7 +54,9 @@ class Karpenter:
     def start(self) -> None:
         """Returns once it leads and its NodePools are Ready."""
         kube = self._world.kube
-        self.runs.append(Process([_binary()], self._world.folder / f"karpenter-{len(self.runs)}", self._environment()))
+        self.runs.append(
+            Process([binary("KARPENTER_BIN")], self._world.folder / f"karpenter-{len(self.runs)}", self._environment())
+        )
 
         def is_ready() -> bool:
             self.runs[-1].require_running()

@@ -14,10 +14,10 @@ from .waiting import PATIENCE
 LEASE_SECONDS = 10
 
 
-def binary() -> str:
-    path = os.environ.get("DOVETAIL_BIN", "")
+def binary(variable: str = "DOVETAIL_BIN") -> str:
+    path = os.environ.get(variable, "")
     if not os.access(path, os.X_OK):
-        raise FileNotFoundError(f"DOVETAIL_BIN must name the dovetail binary, not {path!r}; scripts/test sets it")
+        raise FileNotFoundError(f"{variable} must name a program, not {path!r}; the scripts under scripts/ set it")
     return path
 
 
