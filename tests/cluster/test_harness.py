@@ -387,7 +387,9 @@ def test_a_node_can_lack_memory_and_gpus_and_gain_labels(world: World):
 def test_prices_are_paged_and_images_resolve(world: World):
     pages = list(recorded(world, "pricing").get_paginator("get_products").paginate(ServiceCode="AmazonEC2"))
     assert len(pages) > 1
-    assert sum(len(page["PriceList"]) for page in pages) == len(instance_types())
+    listed = [json.loads(each)["product"]["attributes"] for page in pages for each in page["PriceList"]]
+    assert len({(each["instanceType"], each["tenancy"]) for each in listed}) == len(listed)
+    assert {each["instanceType"] for each in listed} == set(instance_types())
 
     name = "/aws/service/eks/optimized-ami/1.34/amazon-linux-2023/arm64/standard/recommended/image_id"
     image = recorded(world, "ssm").get_parameter(Name=name)["Parameter"]["Value"]

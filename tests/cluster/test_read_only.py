@@ -7,6 +7,7 @@ import pytest
 
 from harness import objects, scenarios
 from harness.aws_proxy import Fault
+from harness.listings import DEDICATED_FACTOR
 from harness.project import APPS, CLUSTER, REGION, ZONES, instance_types
 from harness.scenarios import SMALL_FLEET
 from harness.views import names
@@ -91,6 +92,10 @@ def test_catalog_reads_every_page_of_types_and_prices(world: World):
             assert found[name].get(key) == expected.get(key), f"{key} of {name}"
         assert found[name]["onDemand"] == pytest.approx(expected["onDemand"])
         assert found[name]["spot"] == pytest.approx(expected["spot"])
+    assert found["m6g.xlarge"]["dedicated"] == pytest.approx(found["m6g.xlarge"]["onDemand"] * DEDICATED_FACTOR)
+    assert "dedicated" not in found["t2.large"]
+    assert sorted(found["m6g.xlarge"]["placementStrategies"]) == ["cluster", "partition", "spread"]
+    assert sorted(found["t3.large"]["placementStrategies"]) == ["partition", "spread"]
     assert_nothing_written(world)
 
 

@@ -32,6 +32,8 @@ IMAGES = {
 IMAGE_GIB = 20
 # Someone's own image: it boots only by UEFI, and from /dev/sda1.
 CUSTOM_IMAGE = "ami-00000000000000c01"
+# EKS's Windows Server 2022 Core.
+WINDOWS_IMAGE, WINDOWS_GIB, WINDOWS_BUILD = "ami-00000000000000d01", 50, "10.0.20348"
 SPOT_ROLE = "AWSServiceRoleForEC2Spot"
 SPOT_ROLE_PATH = "/aws-service-role/spot.amazonaws.com/"
 
@@ -82,6 +84,12 @@ class Account:
         images = self._folder / "images.json"
         custom = {"name": "custom", "boot_mode": "uefi", "root_device_name": "/dev/sda1"}
         listed = [*(_image(*item) for item in IMAGES.items()), _image("x86_64/standard", CUSTOM_IMAGE) | custom]
+        windows = {
+            "name": "Windows_Server-2022-English-Core-EKS_Optimized-1.34-2026.01.01",
+            "platform": "windows",
+            "root_device_name": "/dev/sda1",
+        }
+        listed.append(_image("x86_64/standard", WINDOWS_IMAGE) | windows)
         images.write_text(json.dumps(listed))
         self._moto = Process(
             [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(self.port)],

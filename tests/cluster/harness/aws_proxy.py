@@ -54,7 +54,7 @@ class AwsProxy:
         self._released = threading.Event()
         self._account = account
         self._tripwire = tripwire
-        self._cluster = {"endpoint": endpoint, "certificateAuthority": {"data": authority}}
+        self._cluster: Json = {"endpoint": endpoint, "certificateAuthority": {"data": authority}}
         self._faults: dict[str, list[Fault]] = {}
         self._lock = threading.Lock()
         self.server = Server(self._answer)
@@ -63,6 +63,10 @@ class AwsProxy:
     def inject(self, name: str, fault: Fault, times: int) -> None:
         """Spoils the next calls of this name, such as `ec2:CreateFleet`."""
         self._faults.setdefault(name, []).extend([fault] * times)
+
+    def use_ipv6(self, service_cidr: str) -> None:
+        """EKS now describes the cluster as one whose Services have these addresses."""
+        self._cluster["kubernetesNetworkConfig"] = {"ipFamily": "ipv6", "serviceIpv6Cidr": service_cidr}
 
     def backdate(self, age: timedelta) -> None:
         """Makes every launch template and instance profile that much older."""

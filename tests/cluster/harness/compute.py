@@ -10,8 +10,8 @@ from datetime import datetime
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from . import refusals
-from .account import IMAGE_GIB, IMAGES, Account
+from . import placement, refusals
+from .account import IMAGE_GIB, IMAGES, WINDOWS_GIB, WINDOWS_IMAGE, Account
 from .aws_wire import (
     AwsCall,
     AwsError,
@@ -27,16 +27,17 @@ from .aws_wire import (
     to_xml,
     utc_now,
 )
+from .placement import PlacementGroup, Seat
 from .profiles import Profile, Profiles
 from .project import NODE_POOL, Json, Offering, instance_types
-from .reservations import Reservation
+from .reservations import BLOCK, Reservation
 from .server import Reply
 from .settings import Settings
 
 STATUS_CHECKS = ("systemStatus", "instanceStatus", "attachedEbsStatus")
 _USER_DATA_LIMIT = 16 * 1024
 _TOKEN_LIMIT = 64
-_ROOT_DEVICE = "/dev/xvda"
+_MARKET = "TargetCapacitySpecification.DefaultTargetCapacityType"
 
 
 class StateReason(NamedTuple):
@@ -77,6 +78,24 @@ class Template:
         prefix = "MetadataOptions."
         return {_lowered(key.removeprefix(prefix)): value for key, value in self.data.items() if key.startswith(prefix)}
 
+    @property
+    def interfaces(self) -> list[Json]:
+        return members(self.data, "NetworkInterface")
+
+    @property
+    def placement(self) -> dict[str, str]:
+        prefix = "Placement."
+        return {key.removeprefix(prefix): value for key, value in self.data.items() if key.startswith(prefix)}
+
+    @property
+    def group(self) -> str | None:
+        """The placement group's ID or name."""
+        return self.placement.get("GroupId") or self.placement.get("GroupName")
+
+    @property
+    def tenancy(self) -> str:
+        return self.placement.get("Tenancy", "default")
+
     def is_named_in(self, params: Json, prefix: str) -> bool:
         return self.name == params.get(f"{prefix}LaunchTemplateName") or self.id == params.get(
             f"{prefix}LaunchTemplateId"
@@ -96,6 +115,7 @@ class Instance:
     died_of: StateReason | None = None
     subnet: str = ""
     profile: Profile | None = None
+    seat: Seat | None = None
     # Since when each of these STATUS_CHECKS has failed.
     impaired: dict[str, datetime] = field(default_factory=dict)
 
@@ -130,6 +150,7 @@ class Compute:
         # False: spot overrides are tried in the request's order, as on-demand ones are.
         self.shuffles_spot = True
         self.reservations: list[Reservation] = []
+        self.placement_groups: list[PlacementGroup] = []
         # Pages of templates, statuses and reservations are cut short at this length.
         self.page_size = 1000
         self.profiles = profiles
@@ -166,6 +187,7 @@ class Compute:
             "ec2:DescribeInstanceStatus": self._describe_statuses,
             "ec2:DescribeInstances": self._describe,
             "ec2:DescribeLaunchTemplates": self._describe_templates,
+            "ec2:DescribePlacementGroups": self._describe_groups,
             "ec2:RunInstances (dry run)": self._try_instance,
             "ec2:TerminateInstances": self._terminate,
         }
@@ -183,13 +205,14 @@ class Compute:
         if reply.status == 200:
             holders = [data, *members(data, "NetworkInterface")]
             disks = {disk["DeviceName"]: disk for disk in members(data, "BlockDeviceMapping")}
+            root_device, root_gib = _root_of(data.get("ImageId", ""))
             template = Template(
                 id=from_xml(reply).findtext(".//launchTemplateId", ""),
                 name=data["LaunchTemplateName"],
                 image=data.get("ImageId", ""),
                 user_data=user_data.decode(),
                 security_groups=sorted({group for holder in holders for group in scalars(holder, "SecurityGroupId")}),
-                disk_gib=int(disks.get(_ROOT_DEVICE, {}).get("Ebs.VolumeSize", IMAGE_GIB)),
+                disk_gib=int(disks.get(root_device, {}).get("Ebs.VolumeSize", root_gib)),
                 tags=tags_for(call.params, "launch-template"),
                 data=data,
             )
@@ -226,6 +249,17 @@ class Compute:
 
     def _using(self, reservation: Reservation) -> int:
         return sum(instance.template.reservation == reservation.id for instance in self.running)
+
+    def _describe_groups(self, call: AwsCall) -> Reply:
+        listed = placement.listed(self.placement_groups, call.params)
+        return ec2_reply(call.action, to_xml({"placementGroupSet": listed}))
+
+    def _seat(self, template: Template, offering: Offering) -> Seat | None:
+        if template.group is None:
+            return None
+        group = placement.find(self.placement_groups, template.group)
+        taken = [instance.seat for instance in self.running if instance.seat and instance.seat.group is group]
+        return group.seat(offering, template.placement, taken)
 
     def _describe_statuses(self, call: AwsCall) -> Reply:
         if members(call.params, "Filter") or members(call.params, "InstanceId"):
@@ -283,7 +317,9 @@ class Compute:
         """A fleet's overrides, each with its config and what it would launch."""
         if call.params["TargetCapacitySpecification.TotalTargetCapacity"] != "1":
             raise NotImplementedError("the harness launches one instance for each fleet")
-        capacity_type = call.params["TargetCapacitySpecification.DefaultTargetCapacityType"]
+        capacity_type = call.params[_MARKET]
+        if capacity_type == BLOCK and any(key.startswith("OnDemandOptions.") for key in call.params):
+            raise AwsError("InvalidParameterCombination", "OnDemandOptions cannot be given for a Capacity Block.")
         return [
             (config, override, self._offering(self.template_of(config), override, capacity_type))
             for config in members(call.params, "LaunchTemplateConfigs")
@@ -320,8 +356,10 @@ class Compute:
             raise refusals.forbidden("ec2:RunInstances")
         if template.profile is not None and self.profiles.find(template.profile) is None:
             raise refusals.missing_profile(template.profile)
-        if template.disk_gib < IMAGE_GIB:
-            raise refusals.small_volume(template.disk_gib, IMAGE_GIB)
+        if template.disk_gib < (least := _root_of(template.image)[1]):
+            raise refusals.small_volume(template.disk_gib, least)
+        if template.group is not None:
+            placement.find(self.placement_groups, template.group)
         options = self._settings.metadata_defaults | template.metadata_options
         refusals.check_metadata(options, tags_for(call.params, "instance"))
 
@@ -335,8 +373,12 @@ class Compute:
                 raise refusals.over_quota(offering, self.quotas[quota])
         if subnet in self.full_subnets:
             raise refusals.full_subnet(subnet)
+        self._seat(template, offering)
+        is_for_block = template.data.get("InstanceMarketOptions.MarketType") == BLOCK
+        if is_for_block != (offering.capacity_type == BLOCK) or (is_for_block and not template.reservation):
+            raise AwsError("InvalidParameterValue", "The market type (purchasing) option is not valid.")
         if reservation := next((r for r in self.reservations if r.id == template.reservation), None):
-            reservation.check(offering, self._using(reservation))
+            reservation.check(offering, template.tenancy, self._using(reservation))
         elif self.sold_out(offering):
             raise refusals.no_capacity(offering)
 
@@ -344,7 +386,7 @@ class Compute:
         zone = self._account.network.zones.get(override.get("SubnetId", ""))
         if zone is None or override.get("AvailabilityZone", zone) != zone:
             raise AwsError("InvalidSubnetID.NotFound", f"No such subnet in that zone: {override}")
-        variants = {image: variant for variant, image in IMAGES.items()}
+        variants = {image: variant for variant, image in IMAGES.items()} | {WINDOWS_IMAGE: "x86_64/windows"}
         variant = variants.get(override.get("ImageId", template.image))
         if variant is None:
             raise AwsError("InvalidAMIID.NotFound", f"No such image: {override}")
@@ -358,6 +400,8 @@ class Compute:
         params = {key: value for key, value in call.params.items() if not key.startswith("LaunchTemplateConfigs.")}
         params |= {f"{first}.{key}": value for key, value in config.items() if not key.startswith("Overrides.")}
         params |= {f"{first}.Overrides.1.{key}": value for key, value in override.items()}
+        # moto launches nothing for any other market.
+        params[_MARKET] = "spot" if offering.capacity_type == "spot" else "on-demand"
         reply = self._account.forward(call.with_params(params))
         if reply.status != 200:
             return reply
@@ -371,6 +415,7 @@ class Compute:
             client_token=call.params.get("ClientToken", ""),
             subnet=override["SubnetId"],
             profile=self.profiles.find(template.profile or ""),
+            seat=self._seat(template, offering),
         )
         # moto drops them under a fleet, which would look like drift.
         if groups := instance.template.security_groups:
@@ -441,10 +486,26 @@ class Compute:
                         _set_child(described, "iamInstanceProfile", {"arn": instance.profile.arn})
                     if instance and instance.template.reservation:
                         _set_child(described, "capacityReservationId", instance.template.reservation)
+                    if instance and instance.offering.capacity_type == BLOCK:
+                        _set_child(described, "instanceLifecycle", BLOCK)
+                    if instance and instance.template.placement:
+                        _set_child(described, "placement", _placement(instance))
                     if instance and instance.died_of:
                         _set_child(described, "stateReason", instance.died_of._asdict())
                         _set_child(described, "reason", instance.died_of.code)
         return replace(reply, body=ec2_reply("DescribeInstances", children_xml(root)).body)
+
+
+def _root_of(image: str) -> tuple[str, int]:
+    """The image's root device, and the GiB of its snapshot."""
+    return ("/dev/sda1", WINDOWS_GIB) if image == WINDOWS_IMAGE else ("/dev/xvda", IMAGE_GIB)
+
+
+def _placement(instance: Instance) -> Json:
+    described: Json = {"availabilityZone": instance.offering.zone, "tenancy": instance.template.tenancy}
+    if seat := instance.seat:
+        described |= {"groupId": seat.group.id, "groupName": seat.group.name, "partitionNumber": seat.partition}
+    return described
 
 
 def _set_child(parent: ElementTree.Element, name: str, value: object) -> None:

@@ -17,8 +17,8 @@ from .waiting import wait_until
 
 _RBAC_KINDS = {"ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"}
 _CONTROLLERS = (
-    "daemonset,deployment,disruption,garbagecollector,nodelifecycle,podgc,replicaset,"
-    "root-ca-cert-publisher,serviceaccount,statefulset,taint-eviction-controller"
+    "daemonset,deployment,disruption,endpointslice,garbagecollector,nodelifecycle,podgc,replicaset,"
+    "resourceclaim-controller,root-ca-cert-publisher,serviceaccount,statefulset,taint-eviction-controller"
 )
 # Where Karpenter, and a second dovetail, keep their Leases.
 OTHER_NAMESPACE = "elsewhere"
@@ -169,19 +169,30 @@ class ControlPlane:
     def _sweep(self) -> bool:
         empty = True
         workloads = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")
-        for kind in ("CapacityBuffer", *workloads, "PodDisruptionBudget", "PodTemplate", "Pod"):
+        templates = ("PodTemplate", "ResourceClaimTemplate")
+        for kind in (
+            "CapacityBuffer",
+            *workloads,
+            "PodDisruptionBudget",
+            *templates,
+            "Pod",
+            "Service",
+            "EndpointSlice",
+        ):
             if self.kube.items(kind, APPS):
                 empty = False
                 self.kube.delete(kind, None, APPS, at_once=True)
-        for kind in ("Node", "NodeClaim", "NodePool", "EC2NodeClass", "NodeOverlay"):
+        claimed = ("PersistentVolumeClaim", "PersistentVolume", "ResourceClaim", "ResourceSlice", "DeviceClass")
+        for kind in ("Node", "NodeClaim", "NodePool", "EC2NodeClass", "NodeOverlay", *claimed):
             for item in self.kube.items(kind):
                 empty = False
+                namespace = item["metadata"].get("namespace")
                 try:
-                    self.kube.patch(kind, name_of(item), {"metadata": {"finalizers": None}})
+                    self.kube.patch(kind, name_of(item), {"metadata": {"finalizers": None}}, namespace)
                 except ApiError as error:
                     if error.status != 404:
                         raise
-                self.kube.delete(kind, name_of(item))
+                self.kube.delete(kind, name_of(item), namespace)
         return empty
 
     def _start(self, name: str, *flags: str) -> Process:

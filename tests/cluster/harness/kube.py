@@ -13,17 +13,20 @@ from urllib.parse import urlencode
 from .project import Json
 
 _GROUPS = {
-    "api/v1": "ConfigMap Event Namespace Node Pod PodTemplate ResourceQuota Service ServiceAccount",
+    "api/v1": "ConfigMap Event Namespace Node PersistentVolume PersistentVolumeClaim Pod PodTemplate ResourceQuota "
+    "Service ServiceAccount",
     "apis/admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
     "apis/apiextensions.k8s.io/v1": "CustomResourceDefinition",
     "apis/apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
     "apis/autoscaling.x-k8s.io/v1beta1": "CapacityBuffer",
     "apis/coordination.k8s.io/v1": "Lease",
+    "apis/discovery.k8s.io/v1": "EndpointSlice",
     "apis/karpenter.k8s.aws/v1": "EC2NodeClass",
     "apis/karpenter.sh/v1": "NodeClaim NodePool",
     "apis/karpenter.sh/v1alpha1": "NodeOverlay",
     "apis/policy/v1": "PodDisruptionBudget",
     "apis/rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
+    "apis/resource.k8s.io/v1": "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice",
 }
 _PREFIXES = {kind: prefix for prefix, kinds in _GROUPS.items() for kind in kinds.split()}
 

@@ -1,5 +1,6 @@
 """Stands in for every node's kubelet, and for the cloud controller that deletes the Nodes of dead instances."""
 
+import ipaddress
 import threading
 import time
 import traceback
@@ -7,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from . import objects, sizing, user_data
+from .account import WINDOWS_BUILD, WINDOWS_IMAGE
 from .compute import Compute, Instance
 from .kube import UNREACHABLE, ApiError, Kube, path_of
 from .mirror import Mirror
@@ -25,9 +27,10 @@ def node_name(instance: Instance) -> str:
 def platform_labels(instance: Instance) -> dict[str, str]:
     instance_type, zone, _ = instance.offering
     arch = instance_types()[instance_type]["arch"]
-    return {
-        "kubernetes.io/os": "linux",
-        "beta.kubernetes.io/os": "linux",
+    system = "windows" if instance.template.image == WINDOWS_IMAGE else "linux"
+    return ({"node.kubernetes.io/windows-build": WINDOWS_BUILD} if system == "windows" else {}) | {
+        "kubernetes.io/os": system,
+        "beta.kubernetes.io/os": system,
         "kubernetes.io/arch": arch,
         "beta.kubernetes.io/arch": arch,
         INSTANCE_TYPE: instance_type,
@@ -58,6 +61,8 @@ class Kubelet:
         self.stray_taints: list[Json] = []
         # False: the device plugin never comes up.
         self.offers_gpus = True
+        # No device plugin offers these resources either.
+        self.withheld: set[str] = set()
         self.bugs: list[str] = []
         self.pods = Mirror(kube, "Pod")
         self._kube = kube
@@ -69,6 +74,7 @@ class Kubelet:
         self._gone: set[str] = set()
         self._bound_at: dict[str, float] = {}
         self._done: set[tuple[str, str]] = set()
+        self._addresses = iter(ipaddress.IPv4Network("10.0.0.0/16").hosts())
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -90,9 +96,13 @@ class Kubelet:
 
     def join(self, instance: Instance) -> None:
         """Registers an instance's Node, knowing only what the machine itself would."""
-        config = user_data.parse(instance.template.user_data)
+        parse = user_data.parse_windows if instance.template.image == WINDOWS_IMAGE else user_data.parse
+        config = parse(instance.template.user_data)
         missing = self.missing_memory.get(instance.offering.instance_type, 0) * sizing.MI
         resources = sizing.resources(instance, config, missing, self.offers_gpus)
+        for amounts in resources.values():
+            for name in self.withheld:
+                amounts.pop(name, None)
         node = objects.node(
             node_name(instance),
             config.labels | platform_labels(instance),
@@ -169,6 +179,7 @@ class Kubelet:
                 return
             conditions = [objects.status_condition(kind) for kind in stages]
             status = {"phase": "Running", "startTime": conditions[0]["lastTransitionTime"], "conditions": conditions}
+            status["podIP"] = str(next(self._addresses))
             self._kube.request("PATCH", f"{path}/status", {"status": status}, "application/strategic-merge-patch+json")
             self._done.add((uid, stages[-1]))
         elif self.late_labels and condition(pod, "Ready") and not is_daemon(pod) and node_of(pod) not in self._labelled:

@@ -2,15 +2,21 @@
 
 import json
 import re
+from functools import cache
 from xml.etree import ElementTree
 
-from .account import IMAGE_GIB, IMAGES, Account
+from .account import IMAGE_GIB, IMAGES, WINDOWS_GIB, WINDOWS_IMAGE, Account
 from .aws_wire import AwsCall, AwsError, children_xml, ec2_reply, from_xml, json_reply, page, scalars, to_xml
 from .kube import now
 from .project import REGION, Json, instance_types
 from .server import Reply
 
 _IMAGE_PARAMETER = re.compile(r"/aws/service/eks/optimized-ami/1\.\d+/amazon-linux-2023/(\w+/\w+)/[^/]+/image_id")
+_WINDOWS_PARAMETER = re.compile(
+    r"/aws/service/ami-windows-latest/Windows_Server-2022-English-Core-EKS_Optimized-1\.\d+/image_id"
+)
+# Made up: what a dedicated instance costs, as a multiple of a shared one.
+DEDICATED_FACTOR = 1.17
 PAGED = {
     "DescribeInstanceTypes": ("instanceTypeSet", 100),
     "DescribeInstanceTypeOfferings": ("instanceTypeOfferingSet", 1000),
@@ -38,8 +44,9 @@ def images(account: Account, call: AwsCall) -> Reply:
     if reply.status != 200:
         return reply
     root = from_xml(reply)
-    for size in root.iter("volumeSize"):
-        size.text = str(IMAGE_GIB)
+    for image in root.findall("imagesSet/item"):
+        for size in image.iter("volumeSize"):
+            size.text = str(WINDOWS_GIB if image.findtext("imageId") == WINDOWS_IMAGE else IMAGE_GIB)
     return ec2_reply(call.action, children_xml(root))
 
 
@@ -63,8 +70,18 @@ def spot_prices(call: AwsCall) -> Reply:
     return ec2_reply(call.action, to_xml({"spotPriceHistorySet": prices[part], "nextToken": token or ""}))
 
 
-def _product(entry: Json) -> Json:
-    sku = entry["name"].upper()
+def _products(entry: Json) -> list[Json]:
+    """Bare metal is listed only as dedicated, and t2 never is."""
+    if "metal" in entry["name"]:
+        return [_product(entry, "Dedicated", entry["onDemand"])]
+    shared = _product(entry, "Shared", entry["onDemand"])
+    if entry["name"].startswith("t2."):
+        return [shared]
+    return [shared, _product(entry, "Dedicated", entry["onDemand"] * DEDICATED_FACTOR)]
+
+
+def _product(entry: Json, tenancy: str, price: float) -> Json:
+    sku = f"{entry['name']}.{tenancy}".upper()
     family = "Compute Instance (bare metal)" if "metal" in entry["name"] else "Compute Instance"
     attributes = {
         "instanceType": entry["name"],
@@ -75,14 +92,19 @@ def _product(entry: Json) -> Json:
         "licenseModel": "No License required",
         "capacitystatus": "Used",
         "marketoption": "OnDemand",
-        "tenancy": "Dedicated" if "metal" in entry["name"] else "Shared",
+        "tenancy": tenancy,
     }
-    rate = {"unit": "Hrs", "pricePerUnit": {"USD": f"{entry['onDemand']:.10f}"}}
+    rate = {"unit": "Hrs", "pricePerUnit": {"USD": f"{price:.10f}"}}
     return {
         "serviceCode": "AmazonEC2",
         "product": {"sku": sku, "productFamily": family, "attributes": attributes},
         "terms": {"OnDemand": {f"{sku}.TERM": {"sku": sku, "priceDimensions": {f"{sku}.TERM.RATE": rate}}}},
     }
+
+
+@cache
+def _price_list() -> list[Json]:
+    return [product for entry in instance_types().values() for product in _products(entry)]
 
 
 def products(call: AwsCall) -> Reply:
@@ -91,7 +113,7 @@ def products(call: AwsCall) -> Reply:
         fields["productfamily"] = product["productFamily"]
         return all(fields.get(term["Field"].lower()) == term["Value"] for term in call.params.get("Filters", []))
 
-    found = [product for product in map(_product, instance_types().values()) if matches(product["product"])]
+    found = [each for each in _price_list() if matches(each["product"])]
     part, token = page(call.params, len(found), 100)
     body = {"FormatVersion": "aws_v1", "PriceList": [json.dumps(product) for product in found[part]]}
     return json_reply(body | ({"NextToken": token} if token else {}))
@@ -100,6 +122,7 @@ def products(call: AwsCall) -> Reply:
 def image_parameter(call: AwsCall) -> Reply:
     name = call.params["Name"]
     match = _IMAGE_PARAMETER.fullmatch(name)
-    if match is None or match[1] not in IMAGES:
+    image = WINDOWS_IMAGE if _WINDOWS_PARAMETER.fullmatch(name) else match and IMAGES.get(match[1])
+    if not image:
         raise AwsError("ParameterNotFound", name)
-    return json_reply({"Parameter": {"Name": name, "Type": "String", "Value": IMAGES[match[1]], "Version": 1}})
+    return json_reply({"Parameter": {"Name": name, "Type": "String", "Value": image, "Version": 1}})

@@ -96,6 +96,23 @@ def budget(app: str, min_available: int) -> Json:
     return manifest("policy/v1", "PodDisruptionBudget", app, APPS, spec=spec)
 
 
+def service(app: str, selector: Json | None = None) -> Json:
+    spec = {"selector": selector or {"app": app}, "ports": [{"port": 80}]}
+    return manifest("v1", "Service", app, APPS, spec=spec)
+
+
+def bound_volume(name: str) -> list[Json]:
+    """A ReadWriteOnce claim and its volume, as the controller that binds them leaves them."""
+    size = {"storage": "1Gi"}
+    volume = {"capacity": size, "nfs": {"server": "files.invalid", "path": "/"}}
+    volume["claimRef"] = {"namespace": APPS, "name": name}
+    access = {"accessModes": ["ReadWriteOnce"]}
+    spec = {"resources": {"requests": size}, "volumeName": name, **access}
+    claim = manifest("v1", "PersistentVolumeClaim", name, APPS, spec=spec)
+    claim["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
+    return [manifest("v1", "PersistentVolume", name, spec=volume | access), claim]
+
+
 def spread(app: str, key: str, max_skew: int = 1) -> Json:
     return {
         "maxSkew": max_skew,

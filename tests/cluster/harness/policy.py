@@ -119,6 +119,12 @@ def _on_template(action: str, template: Template) -> Need:
     return Need(action, f"{_EC2}:launch-template/{template.id}", _carried(template.tags))
 
 
+def _on_group(action: str, template: Template, compute: Compute) -> list[Need]:
+    return [
+        Need(action, group.arn, {}) for group in compute.placement_groups if template.group in (group.id, group.name)
+    ]
+
+
 def _creating(call: AwsCall, kind: str, given: dict[str, str]) -> Iterator[Need]:
     yield Need(call.permission, f"{_EC2}:{kind}/new", _requested(given))
     yield Need("ec2:CreateTags", f"{_EC2}:{kind}/new", _requested(given) | {"ec2:CreateAction": [call.action]})
@@ -136,9 +142,12 @@ def _ec2_needs(call: AwsCall, compute: Compute) -> Iterator[Need]:
             for config in members(call.params, "LaunchTemplateConfigs"):
                 for template in _templates(compute, config, "LaunchTemplateSpecification."):
                     yield from (_on_template(action, template) for action in (call.permission, "ec2:RunInstances"))
+                    yield from _on_group(call.permission, template, compute)
+                    yield from _on_group("ec2:RunInstances", template, compute)
         case "RunInstances":
             for template in _templates(compute, call.params, "LaunchTemplate."):
                 yield _on_template(call.permission, template)
+                yield from _on_group(call.permission, template, compute)
                 for kind in ("instance", "volume", "network-interface"):
                     yield from _creating(call, kind, tags_for(template.data, kind) | tags_for(call.params, kind))
         case _:

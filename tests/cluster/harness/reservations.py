@@ -1,11 +1,13 @@
 """Capacity reservations, which moto does not implement."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from .aws_wire import AwsError
 from .project import ACCOUNT, Json, Offering
 
 _LINUX, _SHARED = "Linux/UNIX", "default"
+BLOCK = "capacity-block"
 
 
 @dataclass
@@ -18,14 +20,19 @@ class Reservation:
     count: int = 1
     state: str = "active"
     tags: dict[str, str] = field(default_factory=dict)
+    # Or BLOCK.
+    kind: str = "default"
+    end: datetime | None = None
 
-    def check(self, offering: Offering, used: int) -> None:
-        """Raises unless a Linux instance of default tenancy can be launched into it."""
+    def check(self, offering: Offering, tenancy: str, used: int) -> None:
+        """Raises unless such a Linux instance can be launched into it."""
+        if (self.kind == BLOCK) != (offering.capacity_type == BLOCK):
+            raise AwsError("InvalidParameterValue", "The market type (purchasing) option is not valid.")
         attributes = {
             "InstanceType": (self.instance_type, offering.instance_type),
             "AvailabilityZone": (self.zone, offering.zone),
             "Platform": (self.platform, _LINUX),
-            "Tenancy": (self.tenancy, _SHARED),
+            "Tenancy": (self.tenancy, tenancy),
         }
         for name, (reserved, requested) in attributes.items():
             if reserved != requested:
@@ -48,8 +55,9 @@ class Reservation:
             "totalInstanceCount": self.count,
             "availableInstanceCount": self.count - used,
             "state": self.state,
-            "endDateType": "unlimited",
+            "endDateType": "limited" if self.end else "unlimited",
+            "endDate": self.end,
             "instanceMatchCriteria": "targeted",
-            "reservationType": "default",
+            "reservationType": self.kind,
             "tagSet": [{"key": key, "value": value} for key, value in self.tags.items()],
         }

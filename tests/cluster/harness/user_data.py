@@ -1,4 +1,4 @@
-"""Reads AL2023 user data as nodeadm and the kubelet would."""
+"""Reads user data as AL2023's nodeadm or the Windows bootstrap script, and the kubelet, would."""
 
 import email
 import re
@@ -24,6 +24,31 @@ class NodeConfig:
     local_storage: str = ""
 
 
+def parse_windows(user_data: str) -> NodeConfig:
+    """Raises ValueError if the node could not join."""
+    script = re.fullmatch(r"\s*<powershell>.*Start-EKSBootstrap\.ps1(.*)</powershell>\s*", user_data, re.DOTALL)
+    options = dict(re.findall(r" -(\w+) '([^']*)'", script[1])) if script else {}
+    fields = {
+        "name": "EKSClusterName",
+        "apiServerEndpoint": "APIServerEndpoint",
+        "certificateAuthority": "Base64ClusterCA",
+    }
+    if missing := [option for option in fields.values() if not options.get(option)]:
+        raise ValueError(f"the user data runs no Start-EKSBootstrap.ps1 with {missing}:\n{user_data}")
+    flags = dict(flag.split("=", 1) for flag in options.get("KubeletExtraArgs", "").split())
+    taints = re.findall(r"([^,=:]+)=?([^,:]*):(\w+)", flags.get("--register-with-taints", ""))
+    config = NodeConfig(
+        cluster={name: options[option] for name, option in fields.items()},
+        kubelet={
+            "maxPods": int(flags.get("--max-pods", 110)),
+            "registerWithTaints": [{"key": key, "value": value, "effect": effect} for key, value, effect in taints],
+        },
+        labels=dict(pair.split("=", 1) for pair in flags.get("--node-labels", "").split(",") if pair),
+    )
+    _check_labels(config)
+    return config
+
+
 def parse(user_data: str) -> NodeConfig:
     """Merges the NodeConfig parts, later ones winning. Raises ValueError if the node could not join."""
     config = NodeConfig()
@@ -44,6 +69,10 @@ def parse(user_data: str) -> NodeConfig:
         k for k in ("name", "apiServerEndpoint", "certificateAuthority", "cidr") if not config.cluster.get(k)
     ]:
         raise ValueError(f"the user data's NodeConfig lacks cluster fields {missing}:\n{user_data}")
+    _check_labels(config)
+    return config
+
+
+def _check_labels(config: NodeConfig) -> None:
     if refused := [key for key in config.labels if _RESERVED.match(key) and not _PERMITTED.match(key)]:
         raise ValueError(f"the kubelet refuses the labels {refused}")
-    return config
