@@ -73,10 +73,14 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [list]
-  # Pods are patched only to start their successors first.
   - apiGroups: [""]
-    resources: [nodes, pods]
+    resources: [nodes]
     verbs: [patch]
+  # Only for dovetail/surge. No pod is deleted, but OwnerReferencesPermissionEnforcement demands that right of
+  # whoever gives a pod its owner back.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch, delete]
   - apiGroups: [""]
     resources: [events, pods/eviction]
     verbs: [create]

@@ -113,6 +113,7 @@ def test_consolidate_writes_only_what_it_must(mode: str):
     assert writes(items) == {
         *(f"create {kind}" for kind in ("nodeclaims", "events", "pods/eviction", "leases", "configmaps")),
         *("patch nodeclaims", "delete nodeclaims", "patch nodes", "update nodepools/finalizers"),
+        *("patch pods", "delete pods"),
         *(f"{verb} {what}" for verb in ("update", "patch") for what in own),
     }
     assert not {name for _, _, name in rights(items)} & {"kube-dns", "aws-auth", "kube-root-ca.crt", "kubernetes"}
@@ -230,7 +231,8 @@ def test_reused_values_may_lack_the_newer_ones(tmp_path: Path, scope: str):
 def test_hooks_have_the_rights_of_release_and_can_be_turned_off():
     observe, consolidate, full = ([item for item in render(f"scope={s}") if hook_of(item)] for s in SCOPES)
 
-    patches = {f"patch {kind}" for kind in ("nodes", "nodeclaims", "nodepools", "ec2nodeclasses")}
+    patches = {f"patch {kind}" for kind in ("nodes", "pods", "nodeclaims", "nodepools", "ec2nodeclasses")}
+    patches.add("delete pods")
     deletes = {f"delete configmaps dovetail-{name}" for name in ("catalog", "commitments", "state")}
     assert writes(observe) == patches
     assert writes(consolidate) == patches | deletes | {"delete leases dovetail"}

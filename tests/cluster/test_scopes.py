@@ -162,16 +162,19 @@ def test_a_karpenter_pod_that_cannot_end_on_a_dead_node_holds_nothing_up(world: 
     world.create(objects.node_class(), objects.node_pool())
     pod = objects.pod("karpenter-0", "controller", "100m", "100Mi")
     pod["metadata"]["labels"]["app.kubernetes.io/name"] = "karpenter"
+    pod["metadata"]["finalizers"] = ["example.com/stuck"]
     pod["spec"] |= {"nodeName": "dead", "terminationGracePeriodSeconds": 1}
     world.kube.create(pod)
     world.kube.patch("Pod", "karpenter-0/status", {"status": {"phase": "Running"}}, APPS)
-    world.dovetail.once(status=1)
+    try:
+        world.dovetail.once(status=1)
+        world.kube.delete("Pod", "karpenter-0", APPS)
+        time.sleep(2)
 
-    world.kube.delete("Pod", "karpenter-0", APPS)
-    time.sleep(2)
-
-    world.dovetail.once()
-    assert world.kube.get("Pod", "karpenter-0", APPS)["status"]["phase"] == "Running"
+        world.dovetail.once()
+        assert world.kube.get("Pod", "karpenter-0", APPS)["status"]["phase"] == "Running"
+    finally:
+        world.kube.patch("Pod", "karpenter-0", {"metadata": {"finalizers": None}}, APPS)
 
 
 def test_release_has_karpenter_hash_the_nodes_that_dovetail_launched(world: World):

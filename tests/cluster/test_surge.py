@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from harness import objects
+from harness import karpenter, objects
+from harness.control_plane import OTHER_NAMESPACE
 from harness.driver import Driver
+from harness.kubelet import node_name
 from harness.mirror import Mirror
-from harness.project import APPS
+from harness.project import APPS, PAUSE, ZONES
 from harness.views import app_of, is_deleting, is_serving, is_unschedulable, name_of, node_of
 from harness.waiting import wait_until
 from harness.world import World
@@ -208,6 +210,34 @@ def test_a_surge_is_undone_if_the_successor_is_never_ready(world: World, endpoin
 
     assert about(world, "SurgeUndone") == {name_of(old)}
     assert set(endpoints) == {1}
+    assert world.evictions() == []
+
+
+def test_a_pause_undoes_a_surge_with_the_rights_that_it_has_beside_karpenter(world: World):
+    """Each of Karpenter's two nodes has a pod. Only that of `web` may move, and it fits beside the other."""
+    pool = objects.node_pool(types=[karpenter.TYPE], consolidate=True)
+    hashes = {key: value for key, value in karpenter.HASHES.items() if key.startswith("karpenter.sh/")}
+    pool["metadata"]["annotations"] = hashes | {"dovetail/consolidate": "true"}
+    pool["spec"]["disruption"]["budgets"] = [{"nodes": "100%"}, {"nodes": "0", "reasons": ["Underutilized"]}]
+    world.kube.create_all([objects.node_class(), pool])
+    ready = {"status": {"conditions": [objects.status_condition("Ready")]}}
+    world.kube.patch("EC2NodeClass", "default/status", ready)
+    karpenter.add_node(world, "default-0", ZONES[0])
+    world.kube.create(annotated(objects.deployment("web", 1, "1500m", "1Gi")))
+    wait_until("the app runs", world.settled)
+    karpenter.add_node(world, "default-1", ZONES[0])
+    world.kube.create(objects.pod("bare", "bare", "1500m", "1Gi", nodeName=node_name(world.compute.launched[1])))
+    world.kube.create(objects.lease("karpenter-leader-election", OTHER_NAMESPACE, "karpenter-0", 600))
+    wait_until("both run", world.settled)
+    [old] = pods_of(world)
+    world.pass_minutes(20)
+    world.kubelet.never_starts = lambda pod: True
+
+    with world.drive("loop", "--scope", "consolidate") as driver:
+        await_surge(world, driver, old)
+        world.kube.patch("Namespace", "kube-system", {"metadata": {"annotations": {PAUSE: "true"}}})
+        driver.until("it is undone", lambda: is_undone(world, old) and world.events("SurgeUndone"))
+
     assert world.evictions() == []
 
 

@@ -29,8 +29,12 @@ metadata:
 rules:
   {{- include "dovetail.reads" $root | nindent 2 }}
   - apiGroups: [""]
-    resources: [nodes, pods]
+    resources: [nodes]
     verbs: [patch]
+  # No pod is deleted, but OwnerReferencesPermissionEnforcement demands that right of whoever gives a pod its owner back.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [patch, delete]
   - apiGroups: [karpenter.sh]
     resources: [nodeclaims, nodepools]
     verbs: [patch]
