@@ -76,11 +76,13 @@ pub fn diff(study: &Study<'_>, cluster: &Objects, change: &Objects) -> anyhow::R
 fn remove_drifted(study: &Study<'_>, base: &Rested, objects: &mut Objects) -> anyhow::Result<bool> {
     let snapshot = study.observe(objects)?;
     let made_from = |pool: &Pool| (template_hash(pool.object.spec.template.clone()), class_hash(&pool.class));
+    let history =
+        |now: &Pool| base.snapshot.pool_named(&now.name).map(|then| (then, made_from(now) != made_from(then)));
+    let histories: Vec<_> = snapshot.pools.iter().map(history).collect();
     let has_drifted = |node: &&Node| {
-        let Some(now) = node.pool.map(|pool| &snapshot.pools[pool]) else { return false };
-        let Some(then) = base.snapshot.pools.iter().find(|pool| pool.name == now.name) else { return false };
+        let Some((id, (then, is_remade))) = node.pool.and_then(|id| Some((id, histories[id]?))) else { return false };
         let allows = |pool: &Pool| node.labels.iter().all(|(key, value)| pool.allows(key, Some(value)));
-        made_from(now) != made_from(then) || (allows(then) && !allows(now))
+        is_remade || (allows(then) && !allows(&snapshot.pools[id]))
     };
     let drifted: Vec<&Node> = snapshot.nodes.iter().filter(has_drifted).collect();
     drifted.iter().for_each(|node| remove_node(objects, &snapshot, node));

@@ -125,7 +125,9 @@ fn saving(study: &Study<'_>, objects: &Objects, node: &Node, is_unprotected: boo
     let types: Vec<&str> =
         going.node_claims.iter().skip(staying.node_claims.len()).map(|launch| launch.instance_type.as_str()).collect();
     let home = if types.is_empty() { "on the other nodes".into() } else { format!("on a new {}", types.join(" and ")) };
-    let why_not = if is_unprotected {
+    let why_not = if is_unprotected && node.balanced_saving > 0.0 {
+        &format!(" Its NodePool's policy Balanced asks for {}.", per_hour(node.balanced_saving))
+    } else if is_unprotected {
         " It waits for a later step, or that is less than --min-saving, --move-cost and the spread of its replicas ask."
     } else {
         ""

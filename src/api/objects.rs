@@ -336,6 +336,13 @@ pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T, FieldError> {
     })
 }
 
+/// For a field that bears on few plans. The API server would refuse a malformed one, so it need not fail them all.
+pub(super) fn or_default<'de, D: serde::Deserializer<'de>, T: DeserializeOwned + Default>(
+    source: D,
+) -> Result<T, D::Error> {
+    Ok(decode(&Value::deserialize(source)?.to_string()).unwrap_or_default())
+}
+
 fn drop_nulls(value: &mut Value) {
     match value {
         Value::Array(items) => {

@@ -209,12 +209,21 @@ section! {
         ordinals: Ordinals,
         template: PodTemplate,
         volume_claim_templates: Vec<ClaimTemplate>,
+        #[serde(deserialize_with = "super::objects::or_default")]
+        selector: Option<LabelSelector>,
+        #[serde(deserialize_with = "super::objects::or_default")]
         strategy: DeploymentStrategy,
+        #[serde(deserialize_with = "super::objects::or_default")]
         min_ready_seconds: Int,
     }
 
     pub struct DeploymentStrategy {
         r#type: Text,
+        rolling_update: RollingUpdate,
+    }
+
+    pub struct RollingUpdate {
+        max_surge: Option<Share>,
     }
 
     pub struct Service {
@@ -223,6 +232,7 @@ section! {
     }
 
     pub struct ServiceSpec {
+        #[serde(deserialize_with = "super::objects::or_default")]
         selector: Labels,
     }
 
@@ -382,7 +392,7 @@ impl Requirements {
 impl Workload {
     /// All that is kept of a live Deployment, whose pods speak for its template.
     pub fn outline(&mut self) {
-        (self.spec.template, self.status) = Default::default();
+        (self.spec.template, self.spec.selector, self.status) = Default::default();
     }
 
     pub fn is_outline(&self) -> bool {

@@ -65,9 +65,11 @@ impl DeviceKind {
 impl InstanceType {
     pub fn count_devices(&self, kind: DeviceKind) -> i64 {
         match kind {
-            DeviceKind::Gpu => {
-                self.gpu.as_ref().filter(|gpu| gpu.manufacturer == "nvidia").map_or(0, |gpu| gpu.count.into())
-            }
+            DeviceKind::Gpu => self
+                .gpu
+                .as_ref()
+                .filter(|gpu| gpu.manufacturer == "nvidia" && !self.has_fractional_gpu())
+                .map_or(0, |gpu| gpu.count.into()),
             DeviceKind::Efa => self.resources.get(names::EFA).map_or(0, |count| count.units()),
         }
     }
@@ -83,11 +85,11 @@ impl InstanceType {
         let mut attributes = vec![("type", Attribute::Text("gpu"))];
         if let Some(&(name, product, architecture, capability)) = PRODUCTS.iter().find(|(name, ..)| gpu.name == *name) {
             let product = match name {
-                "a100" if gpu.memory_mib >= A100_80GB_MIB => Some("NVIDIA A100-SXM4-80GB"),
-                "v100" if self.family() == "p3" => Some("Tesla V100-SXM2-16GB"),
-                _ => Some(product).filter(|_| !self.has_fractional_gpu()),
+                "a100" if gpu.memory_mib >= A100_80GB_MIB => "NVIDIA A100-SXM4-80GB",
+                "v100" if self.family() == "p3" => "Tesla V100-SXM2-16GB",
+                _ => product,
             };
-            attributes.extend(product.map(|product| ("productName", Attribute::Text(product))));
+            attributes.push(("productName", Attribute::Text(product)));
             attributes.push(("architecture", Attribute::Text(architecture)));
             attributes.push(("cudaComputeCapability", Attribute::Version(capability)));
         }

@@ -164,8 +164,7 @@ impl<'a> Audit<'a> {
     fn bound_pod(&self, target: &Ref) -> Result<(PodId, &'a Pod, &'a Node), &'static str> {
         let id = self.snapshot.pod_id(&target.key()).ok_or("there is no such pod")?;
         let pod = &self.snapshot.pods[id];
-        let is_running = pod.phase == Phase::Bound || pod.surging().is_some();
-        Ok((id, pod, &self.snapshot.nodes[pod.node.filter(|_| is_running).ok_or("it is not running")?]))
+        Ok((id, pod, &self.snapshot.nodes[pod.node.filter(|_| pod.is_running()).ok_or("it is not running")?]))
     }
 
     fn running_on(&self, node: &'a Node) -> impl Iterator<Item = &'a Pod> + use<'a> {

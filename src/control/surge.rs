@@ -59,7 +59,7 @@ fn end(cycle: &Cycle<'_>, pod: &Pod, object: &api::Pod, node: &Node, begun: &Beg
             return;
         }
         None if !is_overdue => return,
-        None if is_drained => {
+        None if is_drained && is_allowed => {
             draft.act_then_rest(subject, evict(EvictionCause::Drain), TIME_TO_SHOW);
             return;
         }

@@ -146,7 +146,10 @@ fn vacate(
         return false;
     }
     // Capacity comes first only while there is time for it.
-    let has_time = (one.node.leaving.is_some_and(Reason::awaits_capacity) || !draft.has_lasted(begun, PATIENCE))
+    let is_surging = one.node.pods.iter().any(|pod| cycle.snapshot.pods[*pod].surging().is_some());
+    let may_wait =
+        one.node.leaving.is_some_and(Reason::awaits_capacity) || is_surging || !draft.has_lasted(begun, PATIENCE);
+    let has_time = may_wait
         && deadline
             .is_none_or(|deadline| deadline.checked_sub(TIME_TO_DRAIN).is_ok_and(|moment| !draft.has_come(moment)));
     if !drain(cycle, one.node, deadline, has_time.then_some(may_go), draft) {

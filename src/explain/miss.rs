@@ -6,7 +6,8 @@ use super::{Explainer, size};
 use crate::api::{Text, names, show};
 use crate::formulate::{held_by, usage_of};
 use crate::snapshot::{
-    Clause, Labelled, MinValuesPolicy, Offering, Phase, PodId, PodTerm, PoolId, Requirement, Variety, admit, repelling,
+    Clause, Labelled, MinValuesPolicy, Offering, PodId, PodTerm, Pool, PoolId, Requirement, Template, Variety, admit,
+    repelling,
 };
 
 /// The filters, in order. A later miss is a nearer one.
@@ -102,9 +103,10 @@ impl<'a> Explainer<'a> {
             Clause::from(Requirement { key: key.clone(), operator: crate::api::Operator::Exists, values: Vec::new() })
         });
         for (passed, clause) in template.clauses.iter().cloned().chain(present).enumerate() {
-            let miss = |left: &[&Offering]| Miss {
-                distance: -(passed as f64),
-                ..label_miss(name, pool.is_assumed, &clause, left)
+            let miss = |left: &[&Offering]| {
+                let miss = label_miss(name, pool.is_assumed, &clause, left);
+                let cause = hidden_cause(template, pool, &clause).map(|cause| format!("; {cause}")).unwrap_or_default();
+                Miss { distance: -(passed as f64), message: format!("{}{cause}", miss.message), ..miss }
             };
             offerings = narrow(offerings, |offering| clause.admits(&offering.labels), miss)?;
         }
@@ -270,7 +272,7 @@ impl<'a> Explainer<'a> {
                 .iter()
                 .filter(|other| other.node.is_some() && snapshot.templates.matches(&term.query, other.template))
                 .peekable();
-            running.peek().is_some() && running.all(|other| other.phase == Phase::Terminating)
+            running.peek().is_some() && running.all(|other| other.is_deleted())
         };
         let describe = |term: &PodTerm| format!("{} with pods that match {}", term.key, term.query.selector);
         let others = snapshot.templates.all().iter().flat_map(|other| &other.anti_affinity);
@@ -366,6 +368,19 @@ fn values(key: &str, offerings: &[&Offering]) -> String {
     match all.len() {
         ..=SHOWN => all.join(", "),
         count => format!("{} and {} more", all[..SHOWN].join(", "), count - SHOWN),
+    }
+}
+
+/// What may lie behind an unmet clause, and stands neither in the pod's selectors nor in the pool's requirements.
+fn hidden_cause(template: &Template, pool: &Pool, clause: &Clause) -> Option<String> {
+    let key = &clause.requirements().next()?.key;
+    let claims_devices = [names::CLAIMED_GPUS, names::CLAIMED_EFAS].iter().any(|name| template.requests.has(name));
+    if claims_devices && *key == names::INSTANCE_TYPE {
+        Some("a selector in its resource claim counts as one on instance types".into())
+    } else if template.spread.iter().any(|rule| rule.is_default && rule.key == *key) {
+        Some(format!("the default spread of --scheduler-config goes by {key}"))
+    } else {
+        pool.placement_limits().filter(|_| !names::is_custom(key))
     }
 }
 

@@ -53,8 +53,14 @@ impl<'a> Ties<'a> {
         let largest = movable.max_by_key(|pod| snapshot.template_of(*pod).requests.get(crate::api::CPU));
         let example =
             largest.map(|pod| format!(", of which {} is the largest,", snapshot.pods[pod].key)).unwrap_or_default();
+        let confined = snapshot.nodes[id].pods.iter().map(|pod| &snapshot.pods[*pod]).find_map(|pod| {
+            let rule = pod.successor_domains().first()?;
+            Some(format!("; under {}, the successor of {} needs {rule}", crate::api::names::SURGE, pod.key))
+        });
+        let of_group = snapshot.nodes[id].pool.and_then(|pool| snapshot.pools[pool].placement_limits());
+        let more = confined.or(of_group.map(|limits| format!("; {limits}"))).unwrap_or_default();
         format!(
-            "its pods{example} do not all fit on the other nodes and those that the NodePools' limits and their own rules allow"
+            "its pods{example} do not all fit on the other nodes and those that the NodePools' limits and their own rules allow{more}"
         )
     }
 

@@ -8,6 +8,7 @@ mod purchases;
 mod rows;
 mod rules;
 mod spot;
+mod static_pools;
 mod takers;
 
 use std::collections::{BTreeMap, BTreeSet};

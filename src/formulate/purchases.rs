@@ -8,12 +8,13 @@ use rustc_hash::FxHashMap;
 
 use super::demands::{Dimensions, Free};
 use super::rules::Rules;
+use super::static_pools;
 use super::takers::Admissions;
 use super::{Meaning, SolveRequest, Stock, spot_pool};
-use crate::api::{Resources, Text, names};
+use crate::api::Resources;
 use crate::catalog::CapacityType;
 use crate::problem::{BinType, COST_TOLERANCE, Load, NodeTest, Problem, RuleId, gcd};
-use crate::snapshot::{Offering, OfferingId, Pool, PoolId, Snapshot, UsageType, Variety};
+use crate::snapshot::{OfferingId, Pool, PoolId, Snapshot, UsageType, Variety};
 
 /// Offerings that differ only in ways that no pod of the batch can see, such as their zone.
 #[derive(Clone, Debug)]
@@ -35,6 +36,8 @@ pub struct Purchase {
     /// What one takes of each of its pool's limits.
     pub usage: Vec<i64>,
     pub supply: Option<u32>,
+    /// The instances that it shares with other purchases, by its place among the market's allotments.
+    pub allotment: Option<usize>,
     /// A static pool launches this many of it, whatever the pods need.
     pub prepaid: u32,
 }
@@ -63,7 +66,7 @@ pub fn list(
     for (filter, places) in admitted.iter().enumerate() {
         admits.add(filter, places.ones().filter_map(|place| place.checked_sub(first)));
     }
-    let prepaid = static_launches(snapshot, request);
+    let prepaid = static_pools::launches(snapshot, request);
     let tier_of = |pool| if request.ignores_weights { 0 } else { raw_tier(snapshot, pool, false) };
     let tiers: Vec<usize> = (0..snapshot.pools.len()).map(tier_of).collect();
     let (mut purchases, mut known) = (Vec::<Purchase>::new(), FxHashMap::default());
@@ -106,6 +109,7 @@ pub fn list(
             let is_exotic =
                 market.instance_type(offering).is_exotic() && offering.capacity_type != CapacityType::Reserved;
             let rates = market.commitments.iter().enumerate();
+            let reserved = allotment.filter(|_| offering.capacity_type == CapacityType::Reserved);
             let whole = Purchase {
                 rates: rates
                     .filter_map(|(at, commitment)| Some((at, commitment.rate(usage_type.as_ref()?)?)))
@@ -121,7 +125,8 @@ pub fn list(
                 residents: company.residents,
                 barred: company.barred,
                 usage: pool.limits.iter().map(|(name, _)| usage_of(name, &size.capacity)).collect(),
-                supply: (prepaid > 0).then_some(prepaid).or(allotment.map(|at| market.allotments[at].1)),
+                supply: (prepaid > 0).then_some(prepaid).or(reserved.map(|at| market.allotments[at].1)),
+                allotment,
                 prepaid,
             };
             let steps = if prepaid > 0 {
@@ -139,69 +144,6 @@ pub fn list(
         purchases[ways.clone()].iter_mut().for_each(|purchase| purchase.offerings.push(id));
     }
     purchases
-}
-
-/// What static pools lack of their `replicas`: each time the cheapest offering in the zone with the fewest nodes.
-fn static_launches(snapshot: &Snapshot, request: &SolveRequest) -> BTreeMap<OfferingId, u32> {
-    let market = &snapshot.market;
-    let mut launches = BTreeMap::new();
-    let has_room = |launches: &BTreeMap<OfferingId, u32>, offering: &Offering| {
-        market.allotment_of(&offering.labels).map(|at| &market.allotments[at]).is_none_or(|(allotment, free)| {
-            let drawing = launches.iter().filter(|(other, _)| allotment.covers(&market.offerings[**other].labels));
-            drawing.map(|(_, count)| count).sum::<u32>() < *free
-        })
-    };
-    for (id, pool) in snapshot.pools.iter().enumerate() {
-        let Some(replicas) = pool.replicas() else { continue };
-        let members = snapshot
-            .nodes
-            .iter()
-            .enumerate()
-            .filter(|(at, node)| node.pool == Some(id) && !node.deleting && !request.gone.contains_key(at));
-        let mut by_zone: BTreeMap<&Text, (usize, OfferingId)> = BTreeMap::new();
-        let merit = |offering: &Offering| (snapshot.market.instance_type(offering).is_exotic(), offering.price);
-        for (at, offering) in
-            snapshot.market.offerings.iter().enumerate().filter(|(_, o)| o.pool == id && o.fitting.holds_daemons())
-        {
-            let (_, best) = by_zone.entry(&offering.zone).or_insert((0, at));
-            if offering.capacity_type != CapacityType::Reserved
-                && merit(offering) < merit(&snapshot.market.offerings[*best])
-            {
-                *best = at;
-            }
-        }
-        for zone in members.clone().filter_map(|(_, node)| node.labels.get(names::ZONE)) {
-            by_zone.entry(zone).and_modify(|(count, _)| *count += 1);
-        }
-        let most = if pool.limits.has("nodes") { replicas.min(pool.limits.get("nodes") as usize) } else { replicas };
-        let mut lacking = most.saturating_sub(members.count());
-        // A node that goes is replaced in its own zone, where its volumes are, by one that holds its pods.
-        for node in
-            request.gone.keys().map(|gone| &snapshot.nodes[*gone]).filter(|node| node.pool == Some(id)).take(lacking)
-        {
-            let load = snapshot.requests_of(node.pods.iter().copied().filter(|pod| snapshot.pods[*pod].is_movable()));
-            let heirs = snapshot.market.offerings.iter().enumerate().filter(|(_, heir)| {
-                let is_open =
-                    heir.pool == id && heir.capacity_type != CapacityType::Reserved && heir.fitting.holds_daemons();
-                let is_near = Some(&heir.zone) == node.labels.get(names::ZONE);
-                is_open && is_near && load.fits_in(&heir.fitting.room) && has_room(&launches, heir)
-            });
-            if let Some((at, heir)) =
-                heirs.reduce(|best, other| if merit(other.1) < merit(best.1) { other } else { best })
-            {
-                *launches.entry(at).or_default() += 1;
-                by_zone.entry(&heir.zone).and_modify(|(count, _)| *count += 1);
-                lacking -= 1;
-            }
-        }
-        for _ in 0..lacking {
-            let open = by_zone.values_mut().filter(|(_, offering)| has_room(&launches, &market.offerings[*offering]));
-            let Some((count, offering)) = open.min_by_key(|(count, _)| *count) else { break };
-            *count += 1;
-            *launches.entry(*offering).or_default() += 1;
-        }
-    }
-    launches
 }
 
 /// A purchase on its way to becoming a bin type.
@@ -316,7 +258,7 @@ fn undominated(snapshot: &Snapshot, request: &SolveRequest, purchases: &[Purchas
         let rivals = kept.entry((purchase.pool, purchase.cell)).or_default();
         let better = rivals.iter().filter(|rival| {
             let other = &purchases[rival.purchase];
-            other.supply.is_none()
+            other.is_had_like(purchase)
                 && other.tier <= purchase.tier
                 && other.is_covered_like(purchase)
                 && other.room.iter().zip(&purchase.room).all(|(more, less)| more >= less)
@@ -430,6 +372,15 @@ fn with_min_values(
 }
 
 impl Purchase {
+    pub fn is_plentiful(&self) -> bool {
+        self.supply.is_none() && self.allotment.is_none()
+    }
+
+    /// Whether one of these can be had whenever one of the other can.
+    pub fn is_had_like(&self, other: &Self) -> bool {
+        self.supply.is_none() && self.allotment.is_none_or(|own| Some(own) == other.allotment)
+    }
+
     /// Whether every commitment that could pay for the other leaves no more to pay for this one, and lasts as long.
     fn is_covered_like(&self, other: &Self) -> bool {
         let uncovered =
@@ -472,7 +423,7 @@ fn needed(stock: &Stock, snapshot: &Snapshot, purchases: &[Purchase], candidates
         let Candidate { bin_type, purchase, takers, .. } = &candidates[index];
         let (purchase, is_exotic) = (&purchases[*purchase], bin_type.tier % 2 == 1);
         let is_sure =
-            !bin_type.bound_only && purchase.supply.is_none() && snapshot.pools[purchase.pool].limits.is_empty();
+            !bin_type.bound_only && purchase.is_plentiful() && snapshot.pools[purchase.pool].limits.is_empty();
         let served_here = served.entry(bin_type.cell).or_insert_with(unserved);
         for class in takers.ones() {
             let is_free = classes[class].domain_rules.is_empty();
@@ -482,7 +433,7 @@ fn needed(stock: &Stock, snapshot: &Snapshot, purchases: &[Purchase], candidates
             if is_sure {
                 *sure_from = bin_type.tier.min(*sure_from);
             }
-            if !is_exotic && !bin_type.bound_only && purchase.supply.is_none() && !ordinary.contains(&purchase.pool) {
+            if !is_exotic && !bin_type.bound_only && purchase.is_plentiful() && !ordinary.contains(&purchase.pool) {
                 ordinary.push(purchase.pool);
             }
         }

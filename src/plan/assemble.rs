@@ -197,6 +197,13 @@ fn warn(snapshot: &Snapshot, options: &Options, round: &Round, plan: &mut Plan) 
              exclude instance category t in the NodePool to avoid them"
         ));
     }
+    for (id, pool) in snapshot.pools.iter().enumerate() {
+        let Some((replicas, limits)) = pool.replicas().zip(pool.placement_limits()) else { continue };
+        let members = round.outcome.staying(snapshot).filter(|(_, node)| node.pool == Some(id)).count()
+            + plan.node_claims.iter().filter(|launch| launch.node_pool == pool.name).count();
+        let warning = || format!("NodePool {} gets {members} of its {replicas} replicas; {limits}", pool.name);
+        plan.warnings.extend((members < replicas).then(warning));
+    }
     let narrow =
         plan.node_claims.iter().filter_map(|launch| Some((&launch.node_pool, snapshot.unmet_min_values(launch)?)));
     for (pool, key) in narrow.collect::<BTreeSet<_>>() {

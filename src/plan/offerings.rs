@@ -73,6 +73,18 @@ impl Bought {
         snapshot: &'a Snapshot,
         formulation: &'a Formulation,
     ) -> impl Iterator<Item = Substitute<'a>> {
+        let (purchases, own) = (&formulation.purchases, self.purchase);
+        let is_had = move |other: &Substitute<'_>| {
+            other.purchase == own || purchases[other.purchase].is_had_like(&purchases[own])
+        };
+        self.substitutes_in_any_allotment(snapshot, formulation).filter(is_had)
+    }
+
+    fn substitutes_in_any_allotment<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        formulation: &'a Formulation,
+    ) -> impl Iterator<Item = Substitute<'a>> {
         let (purchases, own) = (&formulation.purchases, &formulation.purchases[self.purchase]);
         let is_safe = move |index: &&usize| {
             let other = &purchases[**index];
@@ -136,7 +148,7 @@ fn even_out_zones(snapshot: &Snapshot, formulation: &Formulation, outcome: &mut 
                 (other.offering.capacity_type, other.offering.price) == (planned.capacity_type, planned.price);
             other.purchase == node.purchase || (!is_settled && is_alike && other.extra == 0.0 && other.keeps_cover)
         };
-        node.substitutes(snapshot, formulation)
+        node.substitutes_in_any_allotment(snapshot, formulation)
             .take_while(|other| other.extra <= 0.0)
             .filter(is_equal)
             .collect::<Vec<_>>()
@@ -144,13 +156,19 @@ fn even_out_zones(snapshot: &Snapshot, formulation: &Formulation, outcome: &mut 
     let mut choices: Vec<_> = outcome.bought.iter().map(equals_of).enumerate().collect();
     // Those with the least choice go first.
     choices.sort_by_key(|(_, equals)| equals.len());
+    let allotment_of = |purchase: usize| formulation.purchases[purchase].allotment;
+    let mut free: Vec<i64> = snapshot.market.allotments.iter().map(|(_, free)| i64::from(*free)).collect();
+    outcome.bought.iter().filter_map(|node| allotment_of(node.purchase)).for_each(|at| free[at] -= 1);
     for (index, equals) in choices {
+        allotment_of(outcome.bought[index].purchase).into_iter().for_each(|at| free[at] += 1);
+        let has_room = |other: &&Substitute<'_>| allotment_of(other.purchase).is_none_or(|at| free[at] > 0);
         let crowding = |Substitute { offering, .. }: &&Substitute<'_>| {
             let in_partition =
                 partition_of(&offering.labels).and_then(|partition| by_partition.get(&partition).copied());
             (by_zone.get(&offering.zone).copied(), in_partition, outcome.spot.held(offering))
         };
-        let Some(chosen) = equals.iter().min_by_key(crowding) else { continue };
+        let Some(chosen) = equals.iter().filter(has_room).min_by_key(crowding) else { continue };
+        allotment_of(chosen.purchase).into_iter().for_each(|at| free[at] -= 1);
         *by_zone.entry(&chosen.offering.zone).or_default() += 1;
         partition_of(&chosen.offering.labels).into_iter().for_each(|own| *by_partition.entry(own).or_default() += 1);
         outcome.spot.count(snapshot, chosen.offering, 1);

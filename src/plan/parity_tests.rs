@@ -139,6 +139,13 @@ fn a_selector_chooses_the_gpu() {
 }
 
 #[test]
+fn a_gpu_is_not_given_out_by_both_a_claim_and_the_device_plugin() {
+    let mut documents = claiming(1, "exactly: {deviceClassName: gpu.nvidia.com}");
+    documents.push(asking(1, "nvidia.com/gpu").replace("web", "old"));
+    assert_eq!(types(&plan_of(&documents)), ["g5.xlarge"; 2]);
+}
+
+#[test]
 fn a_claimed_efa_buys_a_type_that_has_one() {
     let mut catalog = Catalog::clone(&catalog());
     let position = catalog.position("g5.xlarge").unwrap();

@@ -47,6 +47,36 @@ fn a_spread_group_holds_seven_in_each_zone() {
 }
 
 #[test]
+fn a_spread_group_keeps_fallbacks_and_even_zones() {
+    let mut documents = grouped("strategy: spread", 6, "");
+    documents[2] = pool("default", "m6a.large, m6i.large, m5.large", &one_of(names::CAPACITY_TYPE, "on-demand"), "");
+    documents.push("{kind: NodeOverlay, metadata: {name: level}, spec: {requirements: [], price: '0.1'}}".into());
+    let plan = plan_with(&snapshot(&documents), &at_list_price());
+    for zone in values(&plan, ZONE) {
+        assert_eq!(plan.node_claims.iter().filter(|launch| launch.zone == zone).count(), 2);
+    }
+    assert!(plan.node_claims.iter().all(|launch| launch.fallback_types.len() == 2), "{plan:?}");
+}
+
+#[test]
+fn a_static_pool_fills_partitions_evenly_and_says_when_its_group_is_full() {
+    let with_replicas = |group: &str, replicas: usize| {
+        let mut documents = grouped(group, 0, "");
+        documents[2] = pool("default", "m6a.large", "", &format!("replicas: {replicas}"));
+        plan_of(&documents)
+    };
+    assert_eq!(values(&with_replicas("strategy: partition, partitions: 3", 3), names::PARTITION).len(), 3);
+    assert!(warns(&with_replicas("strategy: spread", 22), "gets 21 of its 22 replicas"));
+}
+
+#[test]
+fn a_pod_that_the_group_keeps_out_is_told_so() {
+    let elsewhere = grouped("strategy: cluster", 1, &format!("nodeSelector: {{{ZONE}: us-east-1b}}"));
+    let plan = plan_of(&[elsewhere, vec![member("c")]].concat());
+    assert!(plan.unschedulable[0].message.contains("placement group of NodePool default lies in one zone"), "{plan:?}");
+}
+
+#[test]
 fn partitions_are_topology_domains() {
     let plan = plan_of(&grouped(
         "strategy: partition, partitions: 3",
@@ -89,8 +119,8 @@ fn with_block(end: &str, more: &[String]) -> Plan {
 #[test]
 fn a_capacity_block_is_used_until_it_must_be_drained() {
     let waiting = [deployment("web", 1, "1", "")];
-    assert_eq!(values(&with_block("12:41", &waiting), names::RESERVATION_TYPE), ["capacity-block"].into());
-    assert_eq!(types(&with_block("12:40", &waiting)), ["m6a.large"]);
+    assert_eq!(values(&with_block("13:01", &waiting), names::RESERVATION_TYPE), ["capacity-block"].into());
+    assert_eq!(types(&with_block("13:00", &waiting)), ["m6a.large"]);
 
     let labels = format!("{{{}: cr-1, {}: reserved}}", names::RESERVATION_ID, names::CAPACITY_TYPE);
     let held = with(&node("old", "default", 2, "b"), &format!("{{metadata: {{labels: {labels}}}}}"));

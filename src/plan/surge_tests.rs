@@ -56,21 +56,32 @@ fn an_unsafe_surge_is_refused_with_the_reason() {
         [asking("", (POD, "{}")), vec![service]].concat()
     };
     let stateful = "{metadata: {ownerReferences: [{kind: StatefulSet, name: web, controller: true}]}}";
+    let adopter = with(&workload("DaemonSet", "agent", 0, "10m", ""), "{spec: {selector: {matchLabels: {app: web}}}}");
+    let mut with_null = asking("", (DEPLOYMENT, "{spec: {strategy: {type: Recreate, rollingUpdate: unset}}}"));
+    with_null[DEPLOYMENT] = with_null[DEPLOYMENT].replace(r#""unset""#, "null");
     let mut of_stateful_set = asking("", (POD, stateful));
     of_stateful_set.remove(DEPLOYMENT);
     for (documents, why) in [
         (of_stateful_set, "StatefulSet"),
         (asking("", (DEPLOYMENT, "{spec: {strategy: {type: Recreate}}}")), "Recreate"),
+        (with_null, "Recreate"),
         (asking("", (POD, &OPT_IN.replace("true", "yes"))), "neither"),
         (asking("tolerations: [{operator: Exists}]", (POD, "{}")), "tolerates"),
         (asking(&required("podAntiAffinity", "karpenter.sh/nodepool", "web"), (POD, "{}")), "anti-affinity"),
+        (asking("", (DEPLOYMENT, "{spec: {strategy: {rollingUpdate: {maxSurge: 0%}}}}")), "maxSurge"),
+        ([asking("", (POD, "{}")), vec![adopter]].concat(), "DaemonSet default/agent selects it"),
         (with_volume("ReadWriteOnce"), "ReadWriteOnce"),
         (with_service("pod-template-hash: abc"), "Service default/blue"),
     ] {
         let plan = plan_of(&documents);
         assert!(plan.changes_nothing() && warns(&plan, why), "{why}: {plan:?}");
     }
-    for documents in [with_volume("ReadWriteMany"), with_service("app: web"), with_service("pod-template-hash: xyz")] {
+    for documents in [
+        with_volume("ReadWriteMany"),
+        with_service("app: web"),
+        with_service("pod-template-hash: xyz"),
+        with_service("matchLabels: {app: web}"),
+    ] {
         assert_eq!(removed(&plan_of(&documents)), ["big"]);
     }
 }
@@ -90,4 +101,47 @@ fn where_services_cannot_be_listed_the_pod_stays() {
     assert!(plan.changes_nothing() && plan.kept[0].message.contains("Services cannot be read"), "{plan:?}");
     documents.push("{kind: Service, metadata: {name: kubernetes}}".into());
     assert_eq!(removed(&plan_of(&documents)), ["big"]);
+}
+
+/// A replica on a node of its own in each of these zones. The first so many nodes have drifted.
+fn drifted(rule: &str, zones: &[&str], count: usize) -> Vec<String> {
+    let pool = pool("default", "m6a.large", "", "disruption: {consolidateAfter: Never, budgets: [{nodes: 100%}]}");
+    let mut documents = vec![with(&pool, OPT_IN), deployment("web", zones.len(), "1", "")];
+    for (index, zone) in zones.iter().enumerate() {
+        let status = if index < count { "True" } else { "False" };
+        documents.push(node(zone, "default", 2, zone));
+        documents
+            .push(with(&claim(zone), &format!("{{status: {{conditions: [{{type: Drifted, status: '{status}'}}]}}}}")));
+        documents.push(with(&replica("web", zone, "1", rule), &format!("{{metadata: {{name: web-{zone}}}}}")));
+    }
+    documents
+}
+
+fn zones(plan: &crate::format::Plan) -> Vec<&str> {
+    plan.node_claims.iter().map(|launch| launch.zone.as_str()).collect()
+}
+
+#[test]
+fn replicas_that_repel_each_other_do_not_swap_zones_and_are_evicted_first_where_all_are_held() {
+    let apart = required("podAntiAffinity", ZONE, "web");
+    assert_eq!(zones(&plan_of(&drifted(&apart, &["a", "b"], 2))), ["us-east-1c"]);
+    let plan = plan_of(&drifted(&apart, &["a", "b", "c"], 1));
+    assert!(zones(&plan) == ["us-east-1a"] && !plan.evictions[0].surge && warns(&plan, "no place"), "{plan:?}");
+}
+
+#[test]
+fn a_spread_counts_the_predecessor_both_before_and_during_the_surge() {
+    let evenly = spread(ZONE, "web", 1, "DoNotSchedule");
+    assert_eq!(zones(&plan_of(&drifted(&evenly, &["a", "b"], 1))), ["us-east-1c"]);
+
+    let mut documents = drifted(&evenly, &["a"], 0);
+    let record = format!(
+        r#"{{"since":"{NOW}","deployment":"default/web","replicaSet":{{"name":"web-abc"}},"hash":"abc","ready":1}}"#
+    );
+    let parted =
+        format!("{{metadata: {{annotations: {{dovetail/surging: '{record}'}}, labels: {{pod-template-hash: null}}}}}}");
+    documents.push(with(&documents[4], &parted));
+    documents[4] = replica("web", "", "100m", &evenly);
+    let plan = plan_of(&documents);
+    assert!(plan.existing_nodes.is_empty() && zones(&plan) != ["us-east-1a"], "{plan:?}");
 }

@@ -11,11 +11,12 @@ use crate::api::{Text, names};
 /// Before a block's end.
 const RECLAIMED: Duration = Duration::from_mins(30);
 const DRAINED: Duration = Duration::from_mins(40);
+/// A later launch would be drained soon after it had joined.
+const CLOSED: Duration = Duration::from_hours(1);
 
-/// Nothing is launched into a block that is being drained.
 pub fn close_ending(free: &mut BTreeMap<Text, u32>, pools: &[Pool], now: Timestamp) {
     for held in pools.iter().flat_map(|pool| &pool.class.status.capacity_reservations) {
-        if held.block_end().is_some_and(|end| age(now, end) <= DRAINED) {
+        if held.block_end().is_some_and(|end| age(now, end) <= CLOSED) {
             free.remove(&held.id);
         }
     }

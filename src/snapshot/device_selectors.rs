@@ -103,5 +103,8 @@ fn kubernetes_context() -> Result<(Arc<Env>, Context<'static, 'static>), cel::De
     context.add_function("isLessThan", |This(own): This<f64>, other: f64| own < other)?;
     context.add_function("major", |This(own): This<f64>| (own / VERSION_BASE / VERSION_BASE) as i64)?;
     context.add_function("minor", |This(own): This<f64>| (own / VERSION_BASE % VERSION_BASE) as i64)?;
+    context.add_function("patch", |This(own): This<f64>| (own % VERSION_BASE) as i64)?;
+    context.add_function("asInteger", |This(own): This<f64>| own as i64)?;
+    context.add_function("asApproximateFloat", |This(own): This<f64>| own)?;
     Ok((env, context))
 }

@@ -1,13 +1,18 @@
 //! Whole NVIDIA GPUs and EFAs by Dynamic Resource Allocation, each counted as a resource of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::device_selectors::types_selected;
-use super::{Clause, Requirement};
+use super::{Clause, PodQuery, PodTerm, Requirement, Selector};
 use crate::api::{
     self, DeviceClaim, DeviceRequest, Objects, Operator, PodSpec, ResourceSliceSpec, Resources, Text, names,
 };
 use crate::catalog::{Catalog, DeviceKind, EFA_DEVICE};
+
+const PLUGIN_GPUS: &str = "nvidia.com/gpu";
+/// Not a legal label, so no pod has it already.
+const GPU_SOURCE: &str = "their GPUs' source";
+const PLUGIN: &str = "the device plugin";
 
 /// What claims ask of a node.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +53,20 @@ impl DeviceClaims {
             Err(format!("its resource claim {} {why}", claim.name))
         })
     }
+
+    /// Marks a pod that gets its GPU from the device plugin, where others may claim theirs.
+    pub fn plugin_label(&self, requests: &Resources) -> Option<(Text, Text)> {
+        (!self.0.is_empty() && requests.has(PLUGIN_GPUS)).then(|| (GPU_SOURCE.into(), PLUGIN.into()))
+    }
+}
+
+/// A node has the driver for claims or the device plugin. Both would give out the same GPUs.
+pub fn away_from_plugin(requests: &Resources) -> Option<PodTerm> {
+    requests.has(names::CLAIMED_GPUS).then(|| {
+        let selector = Selector(vec![Requirement::equals(GPU_SOURCE, &PLUGIN.into())]);
+        let query = PodQuery { selector, namespaces: BTreeSet::new(), namespace_selector: Some(Selector::default()) };
+        PodTerm { key: names::HOSTNAME.into(), query }
+    })
 }
 
 fn of_claim(catalog: &Catalog, claim: &DeviceClaim) -> Result<Devices, String> {

@@ -429,14 +429,17 @@ impl Market {
             self.catalog.instance_types.iter().zip(&self.type_labels).filter(|(_, labels)| is_allowed(labels));
         let is_unpriced = allowed.clone().next().is_some() && allowed.clone().all(|(kind, _)| kind.on_demand.is_none());
         let allows_on_demand = pool.allows(names::CAPACITY_TYPE, Some(&CapacityType::OnDemand.as_str().into()));
-        if !allows_on_demand && !pool.allows(names::TENANCY, Some(&tenancy::DEFAULT.into())) {
+        let allows_shared = pool.allows(names::TENANCY, Some(&tenancy::DEFAULT.into()));
+        if !allows_on_demand && !allows_shared {
             return "dedicated instances are launched only on demand, which it does not allow".into();
         }
         let is_fixed = |key: &Text| !names::is_custom(key) && *key != names::TENANCY && *key != names::PARTITION;
         let mut fixed = pool.requirements.0.iter().filter(|rule| is_fixed(&rule.key));
         match fixed.find(|rule| !all.iter().any(|labels| rule.holds(&**labels))) {
             Some(rule) if rule.values.iter().any(|value| *value == "reserved") => {
-                format!("it requires {rule}, and no capacity reservation with free instances is known")
+                let has_block = pool.class.status.capacity_reservations.iter().any(|held| held.block_end().is_some());
+                let of_block = if has_block { "; a capacity block takes no launch in its last hour" } else { "" };
+                format!("it requires {rule}, and no capacity reservation with free instances is known{of_block}")
             }
             None if !has_spot && !allows_on_demand => {
                 "it does not allow on-demand, and the catalog has no spot prices; pass a --catalog that has them".into()
@@ -446,7 +449,10 @@ impl Market {
                 "the catalog has no price for the types that it allows; give one with a NodeOverlay's spec.price".into()
             }
             None if self.unavailable.is_empty() => {
-                format!("no offering in the catalog for {region} meets all of its requirements at once")
+                let of_tenancy = (!allows_shared).then(|| "not every type is sold as a dedicated instance".to_owned());
+                let more: String =
+                    pool.placement_limits().into_iter().chain(of_tenancy).map(|why| format!("; {why}")).collect();
+                format!("no offering in the catalog for {region} meets all of its requirements at once{more}")
             }
             None => "every offering that it allows has lately had no capacity in EC2, or been refused".into(),
         }

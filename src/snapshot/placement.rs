@@ -21,6 +21,16 @@ impl Pool {
     fn placement_strategy(&self) -> Option<PlacementStrategy> {
         self.placement_group.as_ref()?.strategy
     }
+
+    /// In words, what its placement group rules out.
+    pub fn placement_limits(&self) -> Option<String> {
+        let limits = match self.placement_strategy()? {
+            PlacementStrategy::Cluster => "lies in one zone, and takes no burstable or flex type",
+            PlacementStrategy::Spread => "holds seven instances in each zone, none of them reserved or dedicated",
+            PlacementStrategy::Partition => "takes no reserved instance",
+        };
+        Some(format!("the placement group of NodePool {} {limits}", self.name))
+    }
 }
 
 /// Each of these once in every partition.

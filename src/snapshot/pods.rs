@@ -102,6 +102,11 @@ impl Pod {
         self.role == Role::Workload && self.phase == Phase::Bound
     }
 
+    /// Whether it is being deleted. A topology spread does not count such a pod.
+    pub fn is_deleted(&self) -> bool {
+        self.phase == Phase::Terminating && self.surging().is_none()
+    }
+
     pub fn deletion_cost(&self) -> f64 {
         let stated = self.object.as_ref().and_then(|object| object.metadata.annotation(names::DELETION_COST));
         stated.and_then(|cost| cost.parse::<i32>().ok()).map_or(0.0, f64::from)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::overlap::Overlap;
 use super::{Phase, Pod, PodId, Reason, Requirement, Selector, Snapshot, controller_of, later, stored};
-use crate::api::{self, Metadata, Objects, OwnerReference, Text, Workload, names};
+use crate::api::{self, Labels, Metadata, Objects, OwnerReference, Text, Workload, names};
 
 /// For kube-proxy and load balancers to hear of a successor.
 const LEAST_READY: Duration = Duration::from_secs(3);
@@ -79,6 +79,11 @@ impl Pod {
     pub fn surging(&self) -> Option<&Begun> {
         let is_serving = self.object.as_ref().is_some_and(|object| !object.metadata.is_deleting());
         if let Some(Surge::Begun(begun)) = self.surge.as_deref() { is_serving.then_some(begun) } else { None }
+    }
+
+    /// It is bound, and is not being deleted.
+    pub fn is_running(&self) -> bool {
+        self.phase == Phase::Bound || self.surging().is_some()
     }
 
     pub fn successor_domains(&self) -> &[Requirement] {
@@ -162,7 +167,7 @@ impl Reader<'_> {
         let own = object.metadata.annotation(names::SURGE).or_else(of_workload);
         let surge = match own.or_else(|| snapshot.pools[node.pool?].object.metadata.annotation(names::SURGE))? {
             "false" => return None,
-            "true" => self.wanted(id, object),
+            "true" => self.wanted(id, object, own.is_some()),
             _ => Err(r#"it is neither "true" nor "false""#.into()),
         };
         Some(surge.unwrap_or_else(|why| Surge::Refused { why, is_own: own.is_some() }))
@@ -181,7 +186,7 @@ impl Reader<'_> {
         Begun { deadline: later(record.since, TIME_TO_BE_READY.saturating_add(settling)), relieved_at, record }
     }
 
-    fn wanted(&mut self, id: PodId, pod: &api::Pod) -> Result<Surge, String> {
+    fn wanted(&mut self, id: PodId, pod: &api::Pod, is_own: bool) -> Result<Surge, String> {
         let (objects, metadata) = (self.objects, &pod.metadata);
         if pod.is_owned_by(api::STATEFUL_SET.kind) {
             return Err("a StatefulSet's pod keeps its name, so its successor cannot exist beside it".into());
@@ -197,6 +202,10 @@ impl Reader<'_> {
         if deployment.spec.strategy.r#type == "Recreate" {
             return Err("its Deployment's strategy is Recreate, which forbids an old and a new pod at once".into());
         }
+        let most_surge = deployment.spec.strategy.rolling_update.max_surge.as_ref();
+        if !is_own && most_surge.is_some_and(|share| share.of(1) == Some(0)) {
+            return Err("its Deployment's maxSurge is 0, and only its NodePool has asked".into());
+        }
         hazard(objects, pod).map_or(Ok(()), Err)?;
         let template = self.snapshot.template_of(id);
         if [names::DISRUPTED_TAINT, names::CORDON_TAINT].iter().any(|taint| template.tolerates(taint)) {
@@ -206,7 +215,7 @@ impl Reader<'_> {
         }
         let domains = self
             .overlap
-            .open_domains(id)
+            .open_domains(self.snapshot.pods[id].template)
             .ok_or("its own anti-affinity or topology spread leaves its successor no place while it runs")?;
         let (replica_set, hash, ready) = (replica_set.clone(), hash.clone(), self.ready.get(&key).map_or(0, Vec::len));
         let record = SurgeRecord { since: self.snapshot.now, deployment: key, replica_set, hash, ready: ready.max(1) };
@@ -224,7 +233,7 @@ impl Reader<'_> {
     }
 }
 
-/// A volume that two nodes cannot have at once, or a Service that would drop the pod.
+/// A volume that two nodes cannot have at once, a Service that would drop the pod, or a controller that would adopt it.
 fn hazard(objects: &Objects, pod: &api::Pod) -> Option<String> {
     let namespace = &pod.metadata.namespace;
     let is_shareable = |claim: &api::VolumeClaim| {
@@ -246,7 +255,19 @@ fn hazard(objects: &Objects, pod: &api::Pod) -> Option<String> {
         let service = objects.services_in(namespace).find(by_hash)?;
         Some(format!("Service {} selects it by {}, and would drop it", service.metadata.key(), names::TEMPLATE_HASH))
     };
-    pod.spec.shared.volumes.iter().find_map(of_volume).or_else(of_service)
+    pod.spec.shared.volumes.iter().find_map(of_volume).or_else(of_service).or_else(|| adopter(objects, &pod.metadata))
+}
+
+fn adopter(objects: &Objects, pod: &Metadata) -> Option<String> {
+    let mut labels = Labels::clone(&pod.labels);
+    labels.remove(names::TEMPLATE_HASH);
+    let kinds = [(api::DAEMON_SET.kind, &objects.daemon_sets), (api::REPLICA_SET.kind, &objects.replica_sets)];
+    kinds.into_iter().find_map(|(kind, all)| {
+        let mut near =
+            all.range(api::key(&pod.namespace, "")..).take_while(|(_, one)| one.metadata.namespace == pod.namespace);
+        let (key, _) = near.find(|(_, one)| Selector::of(one.spec.selector.as_ref()).selects(&labels))?;
+        Some(format!("{kind} {key} selects it too, and would adopt and delete it"))
+    })
 }
 
 /// A pod that serves on without a ReplicaSet holds its room and needs no other place, as one that is ending does.

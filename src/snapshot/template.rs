@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::devices::DeviceClaims;
+use super::devices::{self, DeviceClaims};
 use super::replicas::REPLICATED;
 use super::selector::{Clause, Labelled, Requirement, Selector, admit, repelling};
 use super::{DefaultSpread, requests, windows};
@@ -202,7 +202,7 @@ impl<'a> TemplateMaker<'a> {
         self.made.len() - 1
     }
 
-    pub fn describe(&self, namespace: &Text, labels: Labels, spec: &PodSpec, origin: Origin) -> Template {
+    pub fn describe(&self, namespace: &Text, mut labels: Labels, spec: &PodSpec, origin: Origin) -> Template {
         let runtime =
             self.objects.runtime_classes.get(&spec.runtime_class_name).map(Arc::as_ref).cloned().unwrap_or_default();
         let overhead = if spec.overhead.is_empty() { &runtime.overhead.pod_fixed } else { &spec.overhead };
@@ -226,6 +226,8 @@ impl<'a> TemplateMaker<'a> {
             requests.add(&devices.counts);
             clauses.extend(devices.clauses.iter().cloned());
         }
+        labels.extend(self.device_claims.plugin_label(&requests).filter(|_| !origin.daemon));
+        let off_plugin = devices::away_from_plugin(&requests);
 
         // A toleration of a hold is this planner's own doing, and would only tell equal pods apart.
         let own = spec.tolerations.iter().filter(|toleration| toleration.key != names::HOLD_TAINT).cloned();
@@ -240,7 +242,7 @@ impl<'a> TemplateMaker<'a> {
         let by_default = has_default_spread.then(|| self.default_spread.of_pod(self.objects, namespace, &labels));
         let constraints = by_default.as_deref().unwrap_or(&spec.topology_spread_constraints);
         let peers = Peers { namespace, labels: &labels, constraints, has_default_spread };
-        let terms = |terms: &[PodAffinityTerm]| terms.iter().map(|term| peers.term(term)).collect();
+        let terms = |terms: &[PodAffinityTerm]| terms.iter().map(|term| peers.term(term)).collect::<Vec<_>>();
         let hard_spread = constraints.iter().filter(|rule| !is_soft(rule));
         Template {
             namespace: namespace.clone(),
@@ -250,7 +252,7 @@ impl<'a> TemplateMaker<'a> {
             tolerations,
             ports: host_ports(spec),
             affinity: terms(&spec.affinity.pod_affinity.required),
-            anti_affinity: terms(&spec.affinity.pod_anti_affinity.required),
+            anti_affinity: terms(&spec.affinity.pod_anti_affinity.required).into_iter().chain(off_plugin).collect(),
             spread: hard_spread.map(|rule| peers.spread(rule)).collect(),
             preferences: peers.preferences(spec).chain(self.has_soft_taints.then_some(Preference::Untainted)).collect(),
             unplaceable: (spec.scheduler_name == "fargate-scheduler")

@@ -1,8 +1,9 @@
 //! A pod whose successor starts first is in two places for a while.
 
 use super::Audit;
-use super::hosts::{EndState, Host};
-use crate::snapshot::{PodId, Role};
+use super::hosts::{EndState, Host, Machine};
+use crate::api::names;
+use crate::snapshot::{Labelled, PodId, PodTerm, Role};
 
 impl Audit<'_> {
     pub fn surge(&mut self, state: &EndState<'_>) {
@@ -15,13 +16,27 @@ impl Audit<'_> {
         for host in &state.hosts {
             for &pod in &host.added {
                 let mut machines = host.fallbacks.iter().chain([&host.machine]);
-                let domains = snapshot.pods[pod].successor_domains();
-                if machines.any(|machine| domains.iter().any(|rule| !rule.holds(&machine.labels))) {
+                if snapshot.pods[pod].surges() && machines.any(|machine| self.is_repelled(pod, machine)) {
                     self.misplaced(pod, host, "its own rules keep it away while its predecessor runs");
                 }
             }
             self.room_beside_predecessors(state, host);
         }
+    }
+
+    /// By a peer as it lies now, whether or not that moves too, or by the pod's spread.
+    fn is_repelled(&self, id: PodId, machine: &Machine<'_>) -> bool {
+        let (snapshot, pod) = (self.snapshot, &self.snapshot.pods[id]);
+        let holds_peer = |term: &PodTerm| {
+            let Some(domain) = machine.labels.label(&term.key) else { return false };
+            let there = snapshot.nodes.iter().filter(|node| node.labels.get(&term.key) == Some(domain));
+            let mut others = there.flat_map(|node| &node.pods).map(|other| &snapshot.pods[*other]);
+            others.any(|other| other.is_running() && other.template == pod.template)
+        };
+        let is_own =
+            |term: &&PodTerm| term.key != names::HOSTNAME && snapshot.templates.matches(&term.query, pod.template);
+        snapshot.templates[pod.template].anti_affinity.iter().filter(is_own).any(holds_peer)
+            || pod.successor_domains().iter().any(|rule| !rule.holds(&machine.labels))
     }
 
     fn room_beside_predecessors(&mut self, state: &EndState<'_>, host: &Host<'_>) {

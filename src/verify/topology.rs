@@ -8,9 +8,7 @@ use super::Audit;
 use super::hosts::{EndState, Host};
 use super::order::{Gate, Schedule};
 use crate::api::{Text, names};
-use crate::snapshot::{
-    Labelled, Offering, Phase, PodId, PodTerm, Snapshot, Spread, Template, TemplateId, admit, repelling,
-};
+use crate::snapshot::{Labelled, Offering, PodId, PodTerm, Snapshot, Spread, Template, TemplateId, admit, repelling};
 
 /// Pods of one template on one host.
 #[derive(Clone, Copy)]
@@ -35,10 +33,8 @@ impl<'a> Census<'a> {
     pub fn new(snapshot: &'a Snapshot, hosts: &'a [Host<'a>]) -> Self {
         let mut groups: Vec<Vec<Group>> = vec![Vec::new(); snapshot.templates.all().len()];
         for (index, host) in hosts.iter().enumerate() {
-            let staying = host
-                .staying
-                .iter()
-                .map(|pod| (snapshot.pods[*pod].template, None, snapshot.pods[*pod].phase == Phase::Terminating));
+            let staying =
+                host.staying.iter().map(|pod| (snapshot.pods[*pod].template, None, snapshot.pods[*pod].is_deleted()));
             let daemons = host.machine.daemons.iter().map(|template| (*template, None, false));
             let added = host.added.iter().map(|pod| (snapshot.pods[*pod].template, Some(*pod), false));
             for (template, added, terminating) in staying.chain(daemons).chain(added) {

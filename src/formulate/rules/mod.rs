@@ -14,7 +14,7 @@ use super::demands::{Demand, Dimensions};
 use super::places::Places;
 use crate::api::Text;
 use crate::problem::{ClassId, DomainRule, DomainTest, NodeRule, NodeTest, Problem, RuleId};
-use crate::snapshot::{NodeId, Phase, PodId, Snapshot, TemplateId, WorkloadId};
+use crate::snapshot::{NodeId, PodId, Snapshot, TemplateId, WorkloadId};
 use drafts::{Counted, DemandId, Draft, Drafter, Scope, Test};
 
 pub struct Rules {
@@ -225,9 +225,7 @@ impl Rules {
         for &pod in pods {
             let rules = self.index.counting_pod(snapshot, pod);
             rules
-                .filter(|rule| {
-                    snapshot.pods[pod].phase != Phase::Terminating || self.on_nodes[*rule].sees_terminating()
-                })
+                .filter(|rule| !snapshot.pods[pod].is_deleted() || self.on_nodes[*rule].sees_terminating())
                 .for_each(&mut count);
             barred.extend(self.index.guarded(snapshot.pods[pod].template));
         }
@@ -299,9 +297,8 @@ fn fixed_pods(snapshot: &Snapshot, request: &SolveRequest, demands: &[Demand], d
         for id in index.counting_pod(snapshot, pod) {
             // A successor may join its terminating twin's domain both now and, as the first of its kind, later.
             let is_twin = matches!(drafts[id].test, Test::Near { may_seed: true }) && drafts[id].scope != Scope::Node;
-            let is_gone =
-                (snapshot.pods[pod].phase == Phase::Terminating && !drafts[id].sees_terminating() && !is_twin)
-                    || (may_vanish && matches!(drafts[id].test, Test::Near { .. }));
+            let is_gone = (snapshot.pods[pod].is_deleted() && !drafts[id].sees_terminating() && !is_twin)
+                || (may_vanish && matches!(drafts[id].test, Test::Near { .. }));
             if is_gone { fixed[id].has_terminating = true } else { fixed[id].members.push(node) }
         }
         index.guarded(snapshot.pods[pod].template).for_each(|id| fixed[id].guards.push(node));

@@ -52,10 +52,10 @@ impl<'a> Spreader<'a> {
         None
     }
 
-    /// A static pool's node, or one of a reservation, is to be had only as it is.
+    /// A static pool's node, or one of an allotment, is to be had only as it is.
     fn is_paid_for(&self, host: usize) -> bool {
         self.bought_at(host)
-            .is_some_and(|at| self.formulation.purchases[self.outcome.bought[at].purchase].supply.is_none())
+            .is_some_and(|at| self.formulation.purchases[self.outcome.bought[at].purchase].is_plentiful())
     }
 
     fn bought(&self, host: usize) -> &Bought {

@@ -121,3 +121,16 @@ fn release_gives_the_pod_back() {
     assert_stays(&sim, &first);
     assert!(sim.pods_of("web").all(|pod| pod.metadata.label(names::TEMPLATE_HASH).is_some()));
 }
+
+#[test]
+fn a_deleted_node_waits_for_a_slow_successor_and_leaves_no_pod_without_an_owner() {
+    for (time_to_start, max_unavailable) in [(Some(mins(12)), None), (None, Some(0))] {
+        let mut sim = Sim::settled(LARGE, [App { max_unavailable, ..lone("web", 500) }]);
+        sim.watch_availability("web");
+        sim.app("web").time_to_start = time_to_start;
+        sim.delete(api::NODE_CLAIM, &sim.first_claim());
+        sim.run(mins(20));
+        assert_eq!((sim.ledger.fewest_serving["web"], sim.evicted("web")), (1, time_to_start.into_iter().count()));
+        assert_eq!(sim.said(&SurgeUndone).is_empty(), time_to_start.is_some());
+    }
+}
