@@ -1,14 +1,13 @@
 //! Writes a solve's outcome up as a plan.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::outcome::Outcome;
 use super::{Bill, Eviction, FORMAT_VERSION, Options, Placement, Plan, Removal, Round, Unschedulable, dollars};
 use super::{launches, losses, repair};
 use crate::api::Text;
 use crate::explain::{self, Explainer};
-use crate::formulate::NO_PREFERENCES;
-use crate::snapshot::{NodeId, Phase, PodId, Reason, Role, Snapshot, spare_of};
+use crate::snapshot::{NodeId, Phase, PodId, Reason, Role, Snapshot};
 
 /// `most_cost` is what the new nodes may cost at their dearest fallbacks.
 pub fn plan(
@@ -72,7 +71,7 @@ pub fn plan(
     let surging = plan.evictions.iter().filter(|eviction| eviction.surge).count();
     plan.notes
         .extend((surging > 0).then(|| format!("{surging} of the moved pods run on until their successors are Ready.")));
-    warn(snapshot, options, round, &mut plan);
+    plan.warnings.extend(super::warnings::about(snapshot, options, round, &plan));
     plan
 }
 
@@ -170,71 +169,4 @@ fn account_for_the_rest(snapshot: &Snapshot, round: &Round, withheld: &BTreeMap<
     }
     plan.unschedulable.append(&mut found);
     plan.unschedulable.sort_by(|a, b| a.pod.cmp(&b.pod));
-}
-
-fn warn(snapshot: &Snapshot, options: &Options, round: &Round, plan: &mut Plan) {
-    if !snapshot.nodes.is_empty()
-        && snapshot.nodes.iter().all(|node| node.pool.is_none())
-        && plan.changes_nothing()
-        && plan.unschedulable.is_empty()
-        && plan.existing_nodes.is_empty()
-    {
-        plan.warnings.push(
-            "no NodePool owns any of the nodes, so none is removed or replaced, and no saving on them is looked for"
-                .into(),
-        );
-    }
-    let types = round
-        .outcome
-        .bought
-        .iter()
-        .map(|node| snapshot.market.instance_type(&snapshot.market.offerings[node.offering]));
-    let burstable: BTreeSet<Text> = types.filter(|kind| kind.is_burstable()).map(|kind| kind.name.clone()).collect();
-    if !burstable.is_empty() && !options.minds_bill() {
-        let names = burstable.into_iter().collect::<Vec<_>>().join(", ");
-        plan.warnings.push(format!(
-            "the plan rests on burstable types ({names}), which are throttled or billed extra under steady load; \
-             exclude instance category t in the NodePool to avoid them"
-        ));
-    }
-    for (id, pool) in snapshot.pools.iter().enumerate() {
-        let Some((replicas, limits)) = pool.replicas().zip(pool.placement_limits()) else { continue };
-        let members = round.outcome.staying(snapshot).filter(|(_, node)| node.pool == Some(id)).count()
-            + plan.node_claims.iter().filter(|launch| launch.node_pool == pool.name).count();
-        let warning = || format!("NodePool {} gets {members} of its {replicas} replicas; {limits}", pool.name);
-        plan.warnings.extend((members < replicas).then(warning));
-    }
-    let narrow =
-        plan.node_claims.iter().filter_map(|launch| Some((&launch.node_pool, snapshot.unmet_min_values(launch)?)));
-    for (pool, key) in narrow.collect::<BTreeSet<_>>() {
-        plan.warnings.push(format!("NodePool {pool}'s minValues of {key} is given up, so that more pods have a place"));
-    }
-    let offerings = round.outcome.bought.iter().map(|node| &snapshot.market.offerings[node.offering]);
-    if let Some(over) = offerings.into_iter().find(|one| options.minds_bill() && round.outcome.spot.excess(one) > 0) {
-        plan.warnings.push(format!(
-            "{} in {} gets more than --max-spot-share of the spot vCPUs, since the pods and their NodePool leave too few other spot pools",
-            snapshot.market.instance_type(over).name,
-            over.zone
-        ));
-    }
-    let placed = round.outcome.bought.iter().map(|node| &node.pods).chain(round.outcome.added.values()).flatten();
-    let placed = placed.filter(|pod| spare_of(&snapshot.pods[**pod].key).is_none());
-    let relaxed: BTreeSet<&PodId> =
-        placed.filter(|pod| (1..NO_PREFERENCES).contains(&round.request.relaxed[**pod])).collect();
-    if let Some(example) = relaxed.first() {
-        plan.warnings.push(format!(
-            "preferences were given up to place {} of the pods, such as {}",
-            relaxed.len(),
-            snapshot.pods[**example].key
-        ));
-    }
-    let mut first_node: BTreeMap<&Text, usize> = BTreeMap::new();
-    let loads = round.outcome.bought.iter().map(|node| &node.pods).chain(round.outcome.added.values()).enumerate();
-    let mounts = loads.flat_map(|(node, pods)| {
-        pods.iter().flat_map(move |pod| snapshot.pods[*pod].volumes_when_placed().map(move |volume| (node, volume)))
-    });
-    let split = mounts.filter(|(node, (claim, needs))| needs.ebs && *first_node.entry(claim).or_insert(*node) != *node);
-    for claim in split.map(|(_, (claim, _))| claim).collect::<BTreeSet<_>>() {
-        plan.warnings.push(format!("EBS claim {claim} is used on several nodes, which works only with Multi-Attach; give its pods an affinity by hostname"));
-    }
 }

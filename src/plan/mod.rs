@@ -26,6 +26,7 @@ mod spreading;
 mod survival;
 mod under_way;
 mod walking;
+mod warnings;
 mod weights;
 
 use std::collections::{BTreeMap, BTreeSet};
