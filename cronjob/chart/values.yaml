@@ -37,8 +37,9 @@ report:
   expose: false
   port: 8082
 hooks:
-  # Jobs that run `dovetail release`, with rights to write that last only as long as they do: after an upgrade to
-  # observe or from full to consolidate, and with --purge after uninstalling consolidate. false: run it yourself.
+  # Jobs that run `dovetail release`, with rights to write that last only as long as they do: after any upgrade to
+  # observe, any change to or from full, and with --purge after uninstalling consolidate.
+  # false: run it yourself.
   enabled: true
 logLevel: info
 # Further flags for `dovetail optimize`, such as ["--time-limit=20s"].

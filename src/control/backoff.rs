@@ -63,6 +63,8 @@ pub struct State {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pinned {
+    #[serde(default)]
+    pub pool: Text,
     pub offering: Text,
     pub since: Timestamp,
 }

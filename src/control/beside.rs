@@ -72,12 +72,15 @@ pub fn pinned_claim(cycle: &Cycle<'_>, pool: &Pool, launch: &Launch, circuit: Op
 
 pub fn expect_launch(cycle: &Cycle<'_>, launch: &Launch, draft: &mut Draft<'_>) {
     let offering = offering_key(&launch.instance_type, &launch.zone, launch.capacity_type.as_str());
-    draft.state().pinned.insert(launch.name.clone(), Pinned { offering, since: cycle.now });
+    draft
+        .state()
+        .pinned
+        .insert(launch.name.clone(), Pinned { pool: launch.node_pool.clone(), offering, since: cycle.now });
 }
 
 /// Karpenter deletes a claim that finds no capacity or never joins, and only its absence tells of that.
 pub fn follow_launches(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
-    for (name, Pinned { offering, since }) in draft.state().pinned.clone() {
+    for (name, Pinned { pool, offering, since }) in draft.state().pinned.clone() {
         let found = cycle.managed.iter().find(|one| one.claim.metadata.name == name);
         let is_on_its_way = cycle.recent.any_in_flight(|subject| *subject == Subject::NewClaim(name.clone()));
         let has_failed = match found {
@@ -97,6 +100,14 @@ pub fn follow_launches(cycle: &Cycle<'_>, draft: &mut Draft<'_>) {
         };
         draft.state().pinned.remove(&name);
         if has_failed {
+            if let Some(pool) = cycle.snapshot.pool_named(&pool) {
+                let message =
+                    format!("Karpenter did not launch NodeClaim {name}, so {offering} is avoided for a while");
+                draft.say(
+                    EventReason::LaunchFailed.about(Ref::new(api::NODE_POOL, &pool.object.metadata), message),
+                    Duration::ZERO,
+                );
+            }
             draft.state().mark_unavailable(offering, "Karpenter could not launch it", cycle.now);
         }
     }

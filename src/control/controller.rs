@@ -19,7 +19,7 @@ use super::world::{Inquiries, Message, Observed, World};
 use super::{beside, buffers, decide, trial};
 use crate::api::{Objects, SnapshotHeader, Text, instance_id, names};
 use crate::catalog::Catalog;
-use crate::snapshot::{Assumptions, Circuit, Node, Snapshot, SnapshotError, age, stored};
+use crate::snapshot::{Assumptions, Circuit, Node, Snapshot, SnapshotError, age, node_groups, stored};
 
 /// How long dovetail stands back after Karpenter has made a NodeClaim.
 const RIVAL_LASTS: Duration = Duration::from_mins(10);
@@ -110,6 +110,9 @@ impl Controller {
         let initialization_timeout = self.config.registration_timeout;
         let assumptions = Assumptions { now, initialization_timeout, ..self.config.assumptions.clone() };
         let mut snapshot = Snapshot::new(&objects, catalog, &assumptions)?;
+        if self.config.scope == Scope::Observe {
+            snapshot = node_groups::as_pools(snapshot, objects, &assumptions)?;
+        }
         readings.commitments.iter().for_each(|commitments| commitments.apply(&mut snapshot));
         let (snapshot, identity, state) = (snapshot.into(), self.identity.clone(), self.state.clone());
         Ok(World { now, snapshot, classes, readings, identity, rival_claim, broken_watches, state, header, revision })

@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::action::{Action, Chain, Mark, Ref, Subject};
 use super::beside::unguard;
 use super::landing::lift;
 use super::surge;
 use crate::api::{self, Metadata, NodeClaim, Objects, Text, names};
+use crate::catalog::Catalog;
 use crate::snapshot::stored::{self, Change};
-use crate::snapshot::{Reason, SurgeRecord};
+use crate::snapshot::{Assumptions, Node, Reason, Snapshot, SurgeRecord};
 
 /// In place of a hash of Karpenter's, which is a number. It differs from every one, so the node stays drifted.
 const DRIFTED_HASH: &str = "drifted";
@@ -31,7 +34,8 @@ pub fn release(objects: &Objects, extent: Extent) -> Vec<Chain> {
             rest: Duration::ZERO,
         })
     };
-    let mut chains = Vec::new();
+    let (mut chains, drifted) = (Vec::new(), drifted_claims(objects));
+    let of_claim = |claim: &NodeClaim| of_claim(objects, claim, extent, drifted.contains(&claim.metadata.name));
     for pod in objects.pods.values().filter(|pod| !pod.metadata.is_deleting()) {
         let undo = SurgeRecord::of(&pod.metadata).map(|record| surge::undo(pod, &record));
         chains.extend(chain(&pod.metadata, undo.into_iter().collect()));
@@ -45,10 +49,10 @@ pub fn release(objects: &Objects, extent: Extent) -> Vec<Chain> {
         joined.into_iter().map(|claim| (&claim.status.node_name, claim)).collect();
     for node in objects.nodes.values() {
         let claim = by_node.get(&node.metadata.name).copied();
-        let of_claim = claim.map(|claim| of_claim(objects, claim, extent)).unwrap_or_default();
+        let of_claim = claim.map(of_claim).unwrap_or_default();
         chains.extend(chain(&node.metadata, of_node(node, claim, extent).into_iter().chain(of_claim).collect()));
     }
-    chains.extend(alone.into_iter().filter_map(|claim| chain(&claim.metadata, of_claim(objects, claim, extent))));
+    chains.extend(alone.into_iter().filter_map(|claim| chain(&claim.metadata, of_claim(claim))));
     chains
 }
 
@@ -108,19 +112,27 @@ fn of_node(node: &api::Node, claim: Option<&NodeClaim>, extent: Extent) -> Optio
     is_edited.then(|| Action::EditNode(Ref::node(node), edit))
 }
 
-fn of_claim(objects: &Objects, claim: &NodeClaim, extent: Extent) -> Vec<Action> {
+/// By name. A pool or a class may have changed since a condition was last written.
+fn drifted_claims(objects: &Objects) -> BTreeSet<Text> {
+    let snapshot = Snapshot::new(objects, Catalog::empty().into(), &Assumptions::at(Timestamp::UNIX_EPOCH));
+    let nodes = snapshot.iter().flat_map(|snapshot| &snapshot.nodes);
+    let found = nodes.filter(|node| node.disruption_reason == Some(Reason::Drifted)).map(Node::claim_name);
+    let said = objects.node_claims.iter().filter(|(_, claim)| claim.is("Drifted")).map(|(name, _)| name);
+    found.chain(said).cloned().collect()
+}
+
+fn of_claim(objects: &Objects, claim: &NodeClaim, extent: Extent, has_drifted: bool) -> Vec<Action> {
     let (metadata, mut changes) = (&claim.metadata, annotations_to_clear(&claim.metadata, extent));
     if stored::LAUNCH.is_on(metadata) {
         let class = objects.node_classes.get(&claim.spec.node_class_ref.name);
-        let profile =
-            class.and_then(|class| class.status.instance_profile.non_empty()).filter(|_| !claim.is("Drifted"));
+        let profile = class.and_then(|class| class.status.instance_profile.non_empty()).filter(|_| !has_drifted);
         let pool = metadata.label(names::NODE_POOL).and_then(|name| objects.node_pools.get(name));
         // Without the version, Karpenter would clear the condition and then write its own hash over this one.
         let version = pool.and_then(|pool| pool.metadata.annotation(names::POOL_HASH_VERSION));
         let wanted = [
-            (names::POOL_HASH_VERSION, version.filter(|_| claim.is("Drifted")).map(Text::from)),
+            (names::POOL_HASH_VERSION, version.filter(|_| has_drifted).map(Text::from)),
             (names::PROFILE_NAME, profile.cloned()),
-            (names::POOL_HASH, claim.is("Drifted").then(|| DRIFTED_HASH.into())),
+            (names::POOL_HASH, has_drifted.then(|| DRIFTED_HASH.into())),
         ];
         let missing = wanted.into_iter().filter(|(key, value)| value.is_some() && metadata.annotation(key).is_none());
         changes.extend(missing.map(|(key, value)| (key.into(), value)));

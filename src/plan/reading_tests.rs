@@ -247,3 +247,19 @@ fn only_an_outright_price_makes_an_offering_and_spot_only_where_it_is_named() {
     assert!(plan("spot", "price: '0.5'").node_claims.is_empty());
     assert_eq!(plan("spot", &format!("price: '0.5', requirements: [{}]", one_of(MARKET, "spot"))).hourly_cost, 0.5);
 }
+
+#[test]
+fn an_observer_prices_node_groups_as_pools_where_there_is_none() {
+    let member = with(&node("big", "", 8, "a"), "{metadata: {labels: {eks.amazonaws.com/nodegroup: general}}}");
+    let documents = [live(), member, pod("web", "web", "big", "1", "")];
+    let imagined = |documents: &[String]| {
+        let assumptions = crate::snapshot::Assumptions::at(NOW.parse().unwrap());
+        let snapshot = crate::snapshot::node_groups::as_pools(snapshot(documents), objects(documents), &assumptions);
+        plan_with(&snapshot.unwrap(), &at_list_price())
+    };
+    let plan = imagined(&documents);
+    assert!(
+        types(&plan) == ["c6a.large"] && plan.node_claims[0].node_pool == "for-general" && warns(&plan, "for-GROUP")
+    );
+    assert!(imagined(&[&documents[..], &[pool("default", "m6a.large", "", "")]].concat()).changes_nothing());
+}

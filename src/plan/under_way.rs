@@ -12,6 +12,8 @@ pub fn hindrance(snapshot: &Snapshot, options: &Options, node: &Node, why: Reaso
     let begun = node.claim.as_ref().and_then(|claim| stored::REMOVAL_SINCE.or_long_ago(&claim.metadata));
     let is_overdue =
         begun.is_some_and(|begun| age(begun, snapshot.now) > options.step_timeout) && !snapshot.is_empty(node);
+    let mut replacements = node.pods.iter().filter_map(|pod| snapshot.pods[*pod].nominated);
+    let has_outdated_replacement = replacements.any(|other| snapshot.nodes[other].is_outdated());
     let lapses = [
         (why.saves_money() && !options.consolidate, "consolidation is off"),
         (why == Reason::Concentrated && options.survive.is_none(), "--survive is off"),
@@ -20,6 +22,7 @@ pub fn hindrance(snapshot: &Snapshot, options: &Options, node: &Node, why: Reaso
             why == Reason::Drifted && node.disruption_reason.is_none() && !snapshot.is_empty(node),
             "it has ceased to drift",
         ),
+        (why.saves_money() && has_outdated_replacement, "its replacement has drifted already"),
         (is_overdue, "the step took too long"),
     ];
     // The cause may lie with the successor's new node, so it stops the whole step.

@@ -74,6 +74,8 @@ fn opening(snapshot: &Snapshot, plan: &Plan, cluster: &str) -> Html {
             percent(saving / baseline, 1),
             monthly(baseline)
         )
+    } else if !snapshot.nodes.is_empty() && snapshot.nodes.iter().all(|node| node.pool.is_none()) {
+        format!("{} a month. No saving is looked for, since no NodePool owns a node", monthly(plan.total()))
     } else {
         format!("No saving: {} a month", monthly(plan.total()))
     };

@@ -35,6 +35,19 @@ pub enum Reason {
 }
 
 impl Reason {
+    pub const ALL: [Self; 10] = [
+        Self::Empty,
+        Self::Underutilized,
+        Self::DaemonSetDoesNotFit,
+        Self::ScaledDown,
+        Self::Concentrated,
+        Self::Drifted,
+        Self::Expired,
+        Self::Interrupted,
+        Self::Unhealthy,
+        Self::Deleted,
+    ];
+
     /// Budgets and protections do not keep such a node.
     pub fn is_forced(self) -> bool {
         self >= Self::Expired

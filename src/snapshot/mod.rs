@@ -20,6 +20,7 @@ mod lints;
 mod local_volumes;
 mod market;
 mod min_values;
+pub mod node_groups;
 mod nodes;
 mod objections;
 mod on_request;

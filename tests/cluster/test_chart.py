@@ -252,7 +252,8 @@ def test_helm_climbs_down_and_up_and_leaves_nothing_behind(tmp_path: Path):
             for job in plane.kube.request("GET", jobs)["items"]:
                 pod = job["spec"]["template"]["spec"]
                 if name_of(job) not in ran and plane.allows(pod["serviceAccountName"], "patch", "nodes"):
-                    assert not plane.allows("dovetail", "delete", "nodes"), "the old pod could still act"
+                    could_act = plane.allows("dovetail", "delete", "nodes")
+                    assert "scope=full" in args or not could_act, "the old pod could still act"
                     ran[name_of(job)] = pod["containers"][0]["args"][:-1]
                     conditions = [{"type": kind, "status": "True"} for kind in ("SuccessCriteriaMet", "Complete")]
                     status = {"startTime": now(), "completionTime": now(), "succeeded": 1, "conditions": conditions}
@@ -278,13 +279,23 @@ def test_helm_climbs_down_and_up_and_leaves_nothing_behind(tmp_path: Path):
         upgrade = ("upgrade", "dovetail", str(CHART), "--reuse-values", "--set")
 
         assert helm("install", "dovetail", str(CHART), "--set", "clusterName=c") == []
+        assert helm(*upgrade, "scope=full") == []
         assert helm(*upgrade, "scope=consolidate") == [["release"]]
+        assert helm(*upgrade, "scope=full") == [["release"]]
         assert helm(*upgrade, "scope=observe") == [["release"]]
         assert {name_of(item) for _, item in ours()} == {"dovetail"}
         assert helm(*upgrade, "scope=consolidate") == []
         assert helm("uninstall", "dovetail") == [["release", "--purge"]]
         assert ours() == []
         assert not names(plane.kube.request("GET", jobs)["items"])
+
+
+def test_a_variable_of_extra_env_replaces_the_charts_own():
+    extra = ("extraEnv[0].name=LOG_LEVEL", "extraEnv[0].value=debug", "extraEnv[1].name=AWS_REGION", "extraEnv[1].value=b")
+    [loop] = [item for item in render("mode=loop", "region=a", *extra) if item["kind"] == "Deployment"]
+
+    env = loop["spec"]["template"]["spec"]["containers"][0]["env"]
+    assert [one["value"] for one in env if one["name"] in ("LOG_LEVEL", "AWS_REGION")] == ["debug", "b"]
 
 
 def test_monitoring_is_off_by_default_and_needs_a_loop():

@@ -1,5 +1,6 @@
 """`--scope observe` and `consolidate` beside a stand-in for Karpenter, the metrics, and the way back."""
 
+import json
 import time
 import urllib.error
 
@@ -90,11 +91,21 @@ def test_an_observer_writes_nothing_and_reports_the_saving(world: World):
             [40],
         ]
         assert set(metric(loop, "dovetail_errors_total")) == {0}
+        assert metric(loop, "dovetail_node_pool_disruptions_total", reason="Underutilized") == [0]
         assert metric(loop, "karpenter_pods_state") == []
         assert "$127.74" in fetch(loop, "--metrics-address", "/")
 
     assert world.api.writes() == []
     assert world.aws.calls == []
+
+
+def test_an_observer_beside_cluster_autoscaler_prices_its_node_groups(world: World):
+    labels = {INSTANCE_TYPE: "m6a.xlarge", ZONE: ZONES[0], "eks.amazonaws.com/nodegroup": "general"}
+    world.kubelet.register(objects.node("spare", labels, [], **karpenter.RESOURCES))
+
+    plan = json.loads(world.dovetail.once("--scope", "observe", "-o", "json").stdout)
+
+    assert [(removal["node"], removal["hourlyPrice"]) for removal in plan["removals"]] == [("spare", XLARGE)]
 
 
 @pytest.mark.parametrize("mode", ["cronjob", "loop"])

@@ -77,7 +77,12 @@ spec:
         - name: CLUSTER_ENDPOINT
           value: {{ quote . }}
         {{- end }}
-        {{- with .Values.region }}
+        {{- /* Server-side apply refuses a name that stands twice. */}}
+        {{- $extra := list }}
+        {{- range .Values.extraEnv }}
+        {{- $extra = append $extra .name }}
+        {{- end }}
+        {{- with and (not (has "AWS_REGION" $extra)) .Values.region }}
         - name: AWS_REGION
           value: {{ quote . }}
         {{- end }}
@@ -86,8 +91,10 @@ spec:
         - name: INTERRUPTION_QUEUE
           value: {{ quote . }}
         {{- end }}
+        {{- if not (has "LOG_LEVEL" $extra) }}
         - name: LOG_LEVEL
           value: {{ .Values.logLevel | quote }}
+        {{- end }}
         {{- if $loop }}
         - name: METRICS_PORT
           value: {{ .Values.loop.metricsPort | quote }}

@@ -10,5 +10,10 @@
 ---
 {{ include "dovetail.release" (list . "post-upgrade" false) }}
 {{- end }}
+{{- else if and .Release.IsUpgrade (lookup "rbac.authorization.k8s.io/v1" "Role" .Release.Namespace "dovetail") }}
+{{- /* The scope full waits for Karpenter to stop, and would meanwhile leave a step of consolidate half done. */}}
+{{- if not (lookup "rbac.authorization.k8s.io/v1" "Role" "kube-system" "dovetail-dns") }}
+{{ include "dovetail.release" (list . "post-upgrade" false) }}
+{{- end }}
 {{- end }}
 {{- end }}

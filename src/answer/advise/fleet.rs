@@ -7,12 +7,11 @@ use super::{Candidate, Scenario};
 use crate::answer::Study;
 use crate::answer::protections::unprotect;
 use crate::answer::rest::Rested;
-use crate::api::{self, Expression, Labels, Object, Operator, Text, names};
+use crate::api::{self, Expression, Operator, Text, names};
 use crate::catalog::{CapacityType, Commitments, PlanType, SavingsPlan};
 use crate::render::{percent, price};
-use crate::snapshot::{Node, Pool, Snapshot, implicit_pool};
+use crate::snapshot::{Node, Pool, Snapshot, implicit_pool, node_groups};
 
-const NODE_GROUP: &str = "eks.amazonaws.com/nodegroup";
 const OF_SIZE: [&str; 3] =
     ["karpenter.k8s.aws/instance-cpu", "karpenter.k8s.aws/instance-size", "karpenter.k8s.aws/instance-memory"];
 const OF_FAMILY: [&str; 2] = [names::INSTANCE_TYPE, names::FAMILY];
@@ -33,7 +32,7 @@ pub fn candidates<'a>(study: &Study<'_>, rested: &'a Rested) -> Vec<Candidate<'a
     found.extend(in_use.iter().filter_map(|(pool, cost)| consolidated(pool, *cost)));
     found.extend(merged(&in_use));
     found.extend(snapshot.nodes.iter().filter_map(protected_node));
-    found.extend(node_groups(snapshot));
+    found.extend(pools_for_groups(snapshot));
     found.extend(savings_plan(snapshot).filter(|_| !study.options.list_price));
     found
 }
@@ -165,51 +164,18 @@ fn protected_node(node: &Node) -> Option<Candidate<'_>> {
     ))
 }
 
-fn node_groups(snapshot: &Snapshot) -> Vec<Candidate<'_>> {
-    let mut groups: BTreeMap<&Text, Vec<&Node>> = BTreeMap::new();
-    for node in snapshot.nodes.iter().filter(|node| node.pool.is_none()) {
-        node.labels.get(NODE_GROUP).into_iter().for_each(|group| groups.entry(group).or_default().push(node));
-    }
-    let candidates = groups.into_iter().map(|(group, nodes)| {
+fn pools_for_groups(snapshot: &Snapshot) -> Vec<Candidate<'_>> {
+    let candidates = node_groups::of(snapshot).into_iter().map(|(group, nodes)| {
         let promise = OF_SPOT * price_of(nodes.iter().copied());
         Candidate::new(
             format!("NodeGroup/{group}"),
             "Move its pods to a NodePool with the same labels, taints and capacity type.".into(),
             "The provisioner itself needs somewhere else to run, and nodes will come and go more often.",
             promise,
-            move |scenario| give_to_a_pool(scenario, group, &nodes),
+            move |scenario| node_groups::give_to_a_pool(&mut scenario.objects, group, &nodes),
         )
     });
     candidates.collect()
-}
-
-fn give_to_a_pool(Scenario { objects, .. }: &mut Scenario, group: &Text, nodes: &[&Node]) {
-    let (mut pool, first, name) = (implicit_pool(), nodes[0], Text::from(format!("for-{group}")));
-    let is_shared = |key: &Text, value: &Text| {
-        (names::is_custom(key) || *key == NODE_GROUP) && nodes.iter().all(|node| node.labels.get(key) == Some(value))
-    };
-    let labels = first
-        .labels
-        .iter()
-        .filter(|(key, value)| is_shared(key, value) && **key != names::HOSTNAME && **key != names::NODE_NAME);
-    let template = &mut pool.spec.template;
-    template.metadata.labels = labels.map(|(key, value)| (key.clone(), value.clone())).collect();
-    template.spec.taints = first.taints.iter().filter(|taint| !names::is_parting_taint(&taint.key)).cloned().collect();
-    template.spec.node_class_ref.name = objects.node_classes.keys().next().cloned().unwrap_or_default();
-    for rule in &mut template.spec.requirements {
-        match rule.key.as_str() {
-            names::CAPACITY_TYPE => rule.values = vec![first.billed_as.as_str().into()],
-            names::ARCH => first.labels.get(names::ARCH).into_iter().for_each(|arch| rule.values = vec![arch.clone()]),
-            _ => {}
-        }
-    }
-    pool.metadata.name = name.clone();
-    objects.insert(Object::NodePool(pool.into()));
-    for node in nodes {
-        let Some(object) = objects.nodes.get_mut(&node.name).map(Arc::make_mut) else { continue };
-        let labels: &mut Labels = Arc::make_mut(&mut object.metadata.labels);
-        labels.extend([(names::NODE_POOL.into(), name.clone()), (names::INITIALIZED.into(), "true".into())]);
-    }
 }
 
 /// For the on-demand nodes that run no Job, as far as no commitment covers them yet.

@@ -16,7 +16,8 @@ use super::gauges::{encode_gauge, pool_name};
 use super::karpenter::snake_case;
 use super::{Labels, lock};
 use crate::api::names;
-use crate::snapshot::{Node, Phase, Reason, Role, Snapshot, age, stored};
+use crate::catalog::CapacityType;
+use crate::snapshot::{Node, Phase, Pool, Reason, Role, Snapshot, age, stored};
 
 const QUANTILES: [f64; 5] = [0.0, 0.5, 0.9, 0.99, 1.0];
 /// Quantiles are of so many of the latest values.
@@ -131,10 +132,23 @@ impl Changes {
         let controller = vec![("controller", "dovetail".to_owned())];
         self.cycles.get_or_create(&controller).inc();
         self.cycle_time.get_or_create(&controller).observe(cycle_time.as_secs_f64());
-        if let Some(before) = self.last.replace(now.clone()) {
+        let before = self.last.replace(now.clone());
+        let is_new =
+            |pool: &&Pool| !pool.is_assumed && before.as_ref().is_none_or(|old| old.pool_named(&pool.name).is_none());
+        now.pools.iter().filter(is_new).for_each(|pool| self.start_at_zero(pool));
+        if let Some(before) = before {
             self.follow_nodes(&before, now);
             self.follow_pods(&before, now);
         }
+    }
+
+    /// A series that first appears at 1 shows no increase.
+    fn start_at_zero(&self, pool: &Pool) {
+        let with = |key, value: String| vec![("node_pool", pool.name.to_string()), (key, value)];
+        CapacityType::ALL
+            .iter()
+            .for_each(|kind| drop(self.launches.get_or_create(&with("capacity_type", kind.to_string()))));
+        Reason::ALL.iter().for_each(|reason| drop(self.disruptions.get_or_create(&with("reason", reason.to_string()))));
     }
 
     fn follow_nodes(&self, before: &Snapshot, now: &Snapshot) {

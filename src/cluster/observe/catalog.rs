@@ -12,7 +12,7 @@ use super::{Poller, Services};
 use crate::catalog::Catalog;
 use crate::cluster::aws::{Aws, Priced};
 use crate::cluster::kube::Store;
-use crate::control::Seen;
+use crate::control::{Scope, Seen};
 use crate::snapshot::built_in_catalog;
 
 /// The Pricing API has many pages.
@@ -87,7 +87,9 @@ impl Poller {
                 fetch.await
             }
         };
-        self.note("fetch the catalog", "", fetched.as_ref().err());
+        // An observer need have no AWS rights.
+        let is_needed = self.services.scope != Scope::Observe || known.is_some();
+        self.note("fetch the catalog", "", fetched.as_ref().err().filter(|_| is_needed));
         if let Some(priced) = fetched.as_ref().ok().filter(|_| self.fence.is_open()) {
             let saved = store.save_catalog(priced).await.context("ConfigMap dovetail-catalog");
             self.note("cache the catalog", "", saved.as_ref().err());

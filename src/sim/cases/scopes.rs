@@ -78,6 +78,7 @@ fn an_offering_that_karpenter_cannot_launch_is_set_aside() {
     sim.faults.sold_out.insert("c6a.large".into());
     sim.run(mins(25));
     assert_eq!((running_types(&sim), sim.serving("web")), (vec!["m6a.large"], 3));
+    assert!(sim.has_said(&EventReason::LaunchFailed, "c6a.large/"));
 }
 
 #[test]
@@ -168,4 +169,31 @@ fn nodes_that_lack_karpenters_hashes_ask_for_a_release_which_keeps_their_drift()
         [names::POOL_HASH, names::POOL_HASH_VERSION].map(|key| claim.annotation(key)),
         [Some("drifted"), Some("v3")]
     );
+}
+
+#[test]
+fn release_keeps_drift_that_no_condition_tells_of_yet() {
+    for has_drifted in [false, true] {
+        let mut sim = Sim::one_node();
+        sim.crash();
+        if has_drifted {
+            sim.drift("default");
+        }
+        sim.release();
+        let claim = &sim.api.objects.node_claims[&sim.first_claim()].metadata;
+        assert_eq!(claim.annotation(names::POOL_HASH).is_some(), has_drifted);
+    }
+}
+
+#[test]
+fn no_pod_is_moved_to_a_replacement_that_has_drifted() {
+    let mut sim = opted_in();
+    sim.await_launches(2);
+    let claim = sim.claim_of(&sim.ec2.machines[1]).unwrap().metadata.name.clone();
+    sim.run_until("it is initialized", |sim| sim.api.objects.node_claims[&claim].is("Initialized"));
+    let mut conditions = sim.api.objects.node_claims[&claim].status.conditions.clone();
+    conditions.push(super::super::kubelet::condition("Drifted", "True", "RequirementsDrifted", sim.now));
+    sim.patch(api::NODE_CLAIM, &claim, json!({"status": {"conditions": conditions}}));
+    sim.run(mins(2));
+    assert!(sim.has_said(&EventReason::RemovalRolledBack, "its replacement has drifted") && sim.evicted("web") <= 1);
 }
