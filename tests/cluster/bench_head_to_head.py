@@ -6,7 +6,9 @@ dovetail plays the waves twice: with `--list-price`, and with its default flags.
 
 import argparse
 import contextlib
+import json
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -17,9 +19,10 @@ from pathlib import Path
 from beside.controller import Karpenter, require_loopback_only
 from harness import objects, scenarios
 from harness.account import Account
+from harness.binary import binary
 from harness.control_plane import ControlPlane
 from harness.driver import Driver
-from harness.project import ZONE, Json, crd_folder
+from harness.project import CATALOG, ZONE, Json, crd_folder
 from harness.views import name_of
 from harness.waiting import SLOW, wait_until
 from harness.world import World
@@ -56,6 +59,7 @@ class Result:
     at_list_price: Run
     by_default: Run
     takeover: Takeover
+    least: Run
 
 
 def random_waves(seed: int) -> Waves:
@@ -80,6 +84,22 @@ def node_agents() -> list[Json]:
     for agent in agents:
         agent["spec"]["template"]["spec"]["priorityClassName"] = "system-node-critical"
     return agents
+
+
+def least_possible(waves: Waves) -> Run:
+    """The bounds that dovetail proves for all of the pods at once, which no controller can beat."""
+
+    def bound(thirds: int) -> float:
+        apps = [app for wave in waves for app in wave]
+        scaled = [app | {"spec": app["spec"] | {"replicas": app["spec"]["replicas"] * thirds // 3}} for app in apps]
+        items = [objects.node_class(), objects.node_pool(), *node_agents(), *scaled]
+        command = [binary(), "plan", "-f", "-", "-o", "json", "--catalog", str(CATALOG), *LIST_PRICE]
+        done = subprocess.run(
+            command, input=json.dumps({"kind": "List", "items": items}), text=True, check=True, stdout=subprocess.PIPE
+        )
+        return float(json.loads(done.stdout)["lowerBound"])
+
+    return Run(bound(3), bound(2), 0)
 
 
 def note(world: World, what: str) -> None:
@@ -157,7 +177,7 @@ def measure(plane: ControlPlane, account: Account, folder: Path, seed: int) -> R
     with empty_cluster(plane, account, folder / f"seed-{seed}-list-price") as world:
         at_list_price = under_dovetail(world, waves, LIST_PRICE)
     with empty_cluster(plane, account, folder / f"seed-{seed}-default") as world:
-        return Result(karpenter, at_list_price, under_dovetail(world, waves, ()), takeover)
+        return Result(karpenter, at_list_price, under_dovetail(world, waves, ()), takeover, least_possible(waves))
 
 
 def table(title: str, results: list[Result]) -> str:
@@ -170,18 +190,19 @@ def table(title: str, results: list[Result]) -> str:
             change = f"{sum(ours) / sum(theirs) - 1:+.1%}, " if sum(theirs) else ""
             worse = sum(round(own - other, 6) > 0 for own, other in zip(ours, theirs, strict=True))
             cells.append(f"{sum(ours):.{digits}f} ({change}worse on {worse})")
+        cells.append(f"{sum(figure(result.least) for result in results):.{digits}f}")
         return f"| {' | '.join(cells)} |"
 
     taken = sum(result.karpenter.scaled_down for result in results)
     saved = sum(result.takeover.saved for result in results) / taken
     promised = sum(result.takeover.promised for result in results) / taken
     lines = [
-        f"| {title} | Karpenter | dovetail `--list-price` | dovetail by default |",
-        "| --- | ---: | ---: | ---: |",
+        f"| {title} | Karpenter | dovetail `--list-price` | dovetail by default | proven least |",
+        "| --- | ---: | ---: | ---: | ---: |",
         row("$/h at rest", lambda run: run.at_rest, 2),
         row("$/h after the scale-down", lambda run: run.scaled_down, 2),
         row("evictions in all", lambda run: run.evictions, 0),
-        f"| taking over a rested fleet | | {saved:.1%}, where `plan --ignore-budgets` promised {promised:.1%} | |",
+        f"| taking over a rested fleet | | {saved:.1%}, where `plan --ignore-budgets` promised {promised:.1%} | | |",
     ]
     return "\n".join(lines) + "\n"
 

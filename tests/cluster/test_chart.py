@@ -291,8 +291,13 @@ def test_helm_climbs_down_and_up_and_leaves_nothing_behind(tmp_path: Path):
 
 
 def test_a_variable_of_extra_env_replaces_the_charts_own():
-    extra = ("extraEnv[0].name=LOG_LEVEL", "extraEnv[0].value=debug", "extraEnv[1].name=AWS_REGION", "extraEnv[1].value=b")
-    [loop] = [item for item in render("mode=loop", "region=a", *extra) if item["kind"] == "Deployment"]
+    extra = (
+        "extraEnv[0].name=LOG_LEVEL",
+        "extraEnv[0].value=debug",
+        "extraEnv[1].name=AWS_REGION",
+        "extraEnv[1].value=b",
+    )
+    [loop] = [item for item in render("mode=loop", "region=us-east-1", *extra) if item["kind"] == "Deployment"]
 
     env = loop["spec"]["template"]["spec"]["containers"][0]["env"]
     assert [one["value"] for one in env if one["name"] in ("LOG_LEVEL", "AWS_REGION")] == ["debug", "b"]
