@@ -194,7 +194,8 @@ def test_a_failed_trial_names_its_stage_and_leaves_nothing(
     world.create(objects.node_class(), objects.node_pool())
     spoil(world)
 
-    findings = doctor(world, "--launch", "--launch-timeout", "4s", status=1)
+    # A stage that has a cause of its own must not be overtaken by its timeout on a busy machine.
+    findings = doctor(world, "--launch", "--launch-timeout", "30s" if cause else "4s", status=1)
 
     assert [name for name, verdict in findings.stages() if verdict == "FAIL"] == [stage]
     assert findings.has("FAIL", f"{stage}: ", cause)

@@ -137,7 +137,7 @@ def test_a_pool_or_a_pod_that_asks_for_dedicated_tenancy_gets_it_on_demand(world
 
 
 def test_a_capacity_block_is_used_until_forty_minutes_before_its_end(world: World):
-    block = Reservation("cr-1", "p5.48xlarge", ZONES[0], count=2, kind=BLOCK, end=utc_now() + timedelta(minutes=44))
+    block = Reservation("cr-1", "p5.48xlarge", ZONES[0], count=2, kind=BLOCK, end=utc_now() + timedelta(minutes=64))
     world.compute.reservations = [block]
     world.provision(
         objects.node_class(capacityReservationSelectorTerms=[{"id": block.id}]),
@@ -149,8 +149,10 @@ def test_a_capacity_block_is_used_until_forty_minutes_before_its_end(world: Worl
     assert (first.template.reservation, first.offering.capacity_type) == (block.id, BLOCK)
     expected = {CAPACITY_TYPE: "reserved", "karpenter.k8s.aws/capacity-reservation-type": BLOCK}
     assert labels(world, first).items() >= expected.items()
+    block.end -= timedelta(minutes=20)
+    world.pass_minutes(20)
     world.dovetail.once()
-    assert world.settled()
+    assert world.settled() and not first.terminated
 
     block.end -= timedelta(minutes=5)
     world.pass_minutes(5)
