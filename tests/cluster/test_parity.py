@@ -152,7 +152,8 @@ def test_a_capacity_block_is_used_until_forty_minutes_before_its_end(world: Worl
     block.end -= timedelta(minutes=20)
     world.pass_minutes(20)
     world.dovetail.once()
-    assert world.settled() and not first.terminated
+    assert world.settled()
+    assert not first.terminated
 
     block.end -= timedelta(minutes=5)
     world.pass_minutes(5)

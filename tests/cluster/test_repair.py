@@ -104,7 +104,13 @@ def test_a_daemon_set_on_a_label_that_comes_after_launch_gets_one_larger_node(wo
     world.provision(objects.node_class(), pool, objects.deployment("web", 1, "1500m", "1Gi"))
     add_daemon_set(world, objects.daemon_set("scanner", "600m", "64Mi", nodeSelector=world.kubelet.late_labels))
 
+    def initialized() -> int:
+        return sum(bool(condition(claim, "Initialized")) for claim in world.kube.items("NodeClaim"))
+
     with world.drive("loop") as driver:
+        driver.until("the new node runs", lambda: initialized() == 2)
+        # The move waits this long for a label that comes only with the moved pod.
+        world.pass_minutes(2)
         driver.until("the pod has moved", lambda: world.evictions() and world.settled(), SLOW)
         driver.carry_on()
 
