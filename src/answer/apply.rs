@@ -77,7 +77,7 @@ fn workload<'a>(objects: &'a Objects, kind: &str, key: &Text) -> Option<&'a Work
         "Job" => &objects.jobs,
         _ => return None,
     };
-    all.get(key).map(AsRef::as_ref)
+    all.get(key).map(AsRef::as_ref).filter(|workload| !workload.is_outline())
 }
 
 /// The containers and init containers that admission has added, as it will to the next pods.

@@ -222,3 +222,16 @@ fn the_groups_costs_add_up_to_the_nodes_before_and_after() {
     assert_near(Some(costs.groups.iter().map(|group| group.before).sum()), 0.3456);
     assert_near(Some(costs.groups.iter().map(|group| group.after).sum()), 0.0864);
 }
+
+#[test]
+fn a_live_deployment_without_its_template_keeps_its_pods_rules_in_the_baseline() {
+    let selector = "nodeSelector: {node.kubernetes.io/instance-type: m6a.large}";
+    let cluster = [
+        pool("default", "c6a.large, m6a.large", "", ""),
+        node("old", "default", 2, "a"),
+        with(&replica("web", 0, "old", "1"), &format!("{{spec: {{{selector}}}}}")),
+        "{kind: Deployment, metadata: {name: web, uid: live}, spec: {replicas: 1}}".into(),
+    ];
+    let diff = priced(&cluster, &[deployment("web", 1, "1", selector)]);
+    assert_eq!((diff.before.pods, diff.hourly_delta), (1, 0.0));
+}
