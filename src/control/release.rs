@@ -40,19 +40,18 @@ pub fn release(objects: &Objects, extent: Extent) -> Vec<Chain> {
         let undo = SurgeRecord::of(&pod.metadata).map(|record| surge::undo(pod, &record));
         chains.extend(chain(&pod.metadata, undo.into_iter().collect()));
     }
-    let (joined, alone): (Vec<&NodeClaim>, _) = objects
-        .node_claims
-        .values()
-        .map(AsRef::as_ref)
-        .partition(|claim| objects.nodes.contains_key(&claim.status.node_name));
+    let claims = || objects.node_claims.values().map(AsRef::as_ref);
     let by_node: BTreeMap<&Text, &NodeClaim> =
-        joined.into_iter().map(|claim| (&claim.status.node_name, claim)).collect();
+        claims().rev().map(|claim: &NodeClaim| (&claim.status.node_name, claim)).collect();
+    let mut joined = BTreeSet::new();
     for node in objects.nodes.values() {
         let claim = by_node.get(&node.metadata.name).copied();
+        joined.extend(claim.map(|claim| &claim.metadata.name));
         let of_claim = claim.map(of_claim).unwrap_or_default();
         chains.extend(chain(&node.metadata, of_node(node, claim, extent).into_iter().chain(of_claim).collect()));
     }
-    chains.extend(alone.into_iter().filter_map(|claim| chain(&claim.metadata, of_claim(claim))));
+    let alone = claims().filter(|claim| !joined.contains(&claim.metadata.name));
+    chains.extend(alone.filter_map(|claim| chain(&claim.metadata, of_claim(claim))));
     chains
 }
 
