@@ -92,8 +92,7 @@ impl Controller {
         classes.retain(|name, _| in_use.contains(name));
         let mut header = SnapshotHeader { unreadable, ..self.state.header(now) };
         header.impaired = readings.impaired.value().map(|impaired| of_claims(impaired, &objects)).unwrap_or_default();
-        let services = readings.bootstrap.value().and_then(|cluster| cluster.service_cidr.as_ref());
-        header.ipv6.0 = services.is_some_and(|cidr| cidr.contains(':'));
+        header.ipv6.0 = readings.bootstrap.value().is_some_and(|cluster| cluster.is_ipv6());
         header.buffer_sources = buffers::sources(&objects, &readings);
         let mut rival_claim = None;
         match self.config.scope {

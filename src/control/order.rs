@@ -171,7 +171,7 @@ fn template(
         is_capacity_block: labels.label(names::RESERVATION_TYPE).is_some_and(|kind| *kind == names::CAPACITY_BLOCK),
         placement: Placement::of(&labels),
         tags: tags.clone(),
-        ..TemplateSpec::of_class(&pool.class, cluster.service_cidr.as_ref().is_some_and(|cidr| cidr.contains(':')))
+        ..TemplateSpec::of_class(&pool.class, cluster.is_ipv6())
     })
 }
 

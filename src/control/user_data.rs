@@ -33,6 +33,12 @@ pub struct Bootstrap {
     pub version: String,
 }
 
+impl Bootstrap {
+    pub fn is_ipv6(&self) -> bool {
+        self.service_cidr.as_ref().is_some_and(|cidr| cidr.contains(':'))
+    }
+}
+
 pub struct NodeSetup<'a> {
     pub cluster: &'a Bootstrap,
     pub family: Family,
@@ -153,14 +159,13 @@ impl NodeSetup<'_> {
     }
 
     fn bootstrap_script(&self) -> anyhow::Result<String> {
-        let (Bootstrap { name, endpoint, certificate, service_cidr, .. }, (flags, dns)) =
-            (self.cluster, self.kubelet_flags()?);
+        let (Bootstrap { name, endpoint, certificate, .. }, (flags, dns)) = (self.cluster, self.kubelet_flags()?);
         let options = [
             ("--apiserver-endpoint", Some(endpoint.clone())),
             ("--b64-cluster-ca", Some(certificate.clone())),
             ("--dns-cluster-ip", dns),
             ("--use-max-pods", Some("false".into())),
-            ("--ip-family", service_cidr.as_ref().filter(|cidr| cidr.contains(':')).map(|_| "ipv6".into())),
+            ("--ip-family", self.cluster.is_ipv6().then(|| "ipv6".into())),
             ("--local-disks", self.raid0.then(|| "raid0".into())),
             ("--kubelet-extra-args", Some(flags)),
         ];

@@ -21,8 +21,7 @@ pub fn about(snapshot: &Snapshot, options: &Options, round: &Round, plan: &Plan)
 
 fn unowned_nodes(snapshot: &Snapshot, plan: &Plan) -> Option<String> {
     let is_idle = plan.changes_nothing() && plan.unschedulable.is_empty() && plan.existing_nodes.is_empty();
-    let is_unowned = !snapshot.nodes.is_empty() && snapshot.nodes.iter().all(|node| node.pool.is_none());
-    (is_idle && is_unowned).then(|| {
+    (is_idle && snapshot.has_only_unowned_nodes()).then(|| {
         "no NodePool owns any of the nodes, so none is removed or replaced, and no saving on them is looked for".into()
     })
 }

@@ -74,7 +74,7 @@ fn opening(snapshot: &Snapshot, plan: &Plan, cluster: &str) -> Html {
             percent(saving / baseline, 1),
             monthly(baseline)
         )
-    } else if !snapshot.nodes.is_empty() && snapshot.nodes.iter().all(|node| node.pool.is_none()) {
+    } else if snapshot.has_only_unowned_nodes() {
         format!("{} a month. No saving is looked for, since no NodePool owns a node", monthly(plan.total()))
     } else {
         format!("No saving: {} a month", monthly(plan.total()))

@@ -19,8 +19,8 @@ pub fn of(snapshot: &Snapshot) -> BTreeMap<&Text, Vec<&Node>> {
 
 /// For a cluster that has no NodePool, where nothing could otherwise be saved. Nothing may act on it.
 pub fn as_pools(real: Snapshot, mut objects: Objects, assumptions: &Assumptions) -> Result<Snapshot, SnapshotError> {
-    let groups = of(&real);
-    if groups.is_empty() || !objects.node_pools.is_empty() {
+    let groups = if objects.node_pools.is_empty() { of(&real) } else { BTreeMap::new() };
+    if groups.is_empty() {
         return Ok(real);
     }
     groups.into_iter().for_each(|(group, nodes)| give_to_a_pool(&mut objects, group, &nodes));

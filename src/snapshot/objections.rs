@@ -97,6 +97,10 @@ impl Snapshot {
         self.objection(node).or_else(|| node.pods.iter().find_map(of_pod)).or_else(|| node.data_objection())
     }
 
+    pub fn has_only_unowned_nodes(&self) -> bool {
+        !self.nodes.is_empty() && self.nodes.iter().all(|node| node.pool.is_none())
+    }
+
     /// Why the pod keeps an expired node that has no deadline, if so.
     pub fn expiry_objection(&self, id: PodId) -> Option<String> {
         match &self.pods[id] {
